@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -28,6 +26,7 @@ import (
 	"github.com/davit-dev/davit/controllers/profile"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
+	"github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -43,19 +42,14 @@ var (
 )
 
 func TestProfile(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
 	SetDefaultConsistentlyPollingInterval(100 * time.Millisecond)
 	RunSpecs(t, "profile controller")
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	f := must(fleet.Start(ctx))
-	DeferCleanup(f.Stop)
-	server = must(f.StartManagement(ctx))
+	server = scene.StartManagement(ctx)
 	proxy = server.NewProxy()
 	identity = proxy.Route(must(server.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, "davit-manager")))
 	for _, file := range []string{"manager_roles.yaml", "manager_identity.yaml"} {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
@@ -18,10 +17,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
+	"github.com/davit-dev/davit/test/scene"
 )
 
 // One server is the management cluster and every workload cluster.
@@ -35,18 +34,13 @@ var (
 )
 
 func TestClusters(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(90 * time.Second)
-	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
 	RunSpecs(t, "Clusters")
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	f := must(fleet.Start(ctx))
-	DeferCleanup(f.Stop)
-	server = must(f.StartManagement(ctx))
+	server = scene.StartManagement(ctx)
 })
 
 // freshGround gives a spec a namespace and a proxy of its own.

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"helm.sh/helm/v3/pkg/action"
@@ -19,7 +18,6 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/digest"
@@ -28,6 +26,7 @@ import (
 	"github.com/davit-dev/davit/internal/release"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	"github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -38,17 +37,12 @@ var (
 )
 
 func TestRelease(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
 	RunSpecs(t, "Release")
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	f := must(fleet.Start(ctx))
-	DeferCleanup(f.Stop)
-	server = must(f.StartManagement(ctx))
+	server = scene.StartManagement(ctx)
 	kubelet = server.StartKubelet()
 	proxy = server.NewProxy()
 	conn = must(clusters.Connect(ctx, proxy.Config))

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -84,34 +83,4 @@ func (s *Server) listMetadata(ctx context.Context, kind schema.GroupVersionKind,
 		list.Items[i].SetGroupVersionKind(kind)
 	}
 	return list.Items, err
-}
-
-// CollectGarbage stands in for the garbage collector: until stop is called, objects of the
-// given kinds are deleted once all their owners are gone.
-func (s *Server) CollectGarbage(kinds ...schema.GroupVersionKind) (stop func()) {
-	return s.fleet.background(func(ctx context.Context) {
-		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			for _, kind := range kinds {
-				s.collect(ctx, kind)
-			}
-		}, retryInterval)
-	})
-}
-
-// collect leaves whatever fails to the next round.
-func (s *Server) collect(ctx context.Context, kind schema.GroupVersionKind) {
-	objects, _ := s.listMetadata(ctx, kind)
-	for i := range objects {
-		obj := &objects[i]
-		mayExist := func(ref metav1.OwnerReference) bool {
-			owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
-			if err := s.Client.Get(ctx, client.ObjectKey{Namespace: obj.Namespace, Name: ref.Name}, owner); err != nil {
-				return !apierrors.IsNotFound(err)
-			}
-			return owner.UID == ref.UID
-		}
-		if len(obj.OwnerReferences) > 0 && !slices.ContainsFunc(obj.OwnerReferences, mayExist) {
-			_ = s.Client.Delete(ctx, obj, client.Preconditions{UID: &obj.UID})
-		}
-	}
 }

@@ -66,15 +66,6 @@ func (r *Repository) PublishArchive(name, version string, archive []byte) {
 	r.writeIndex()
 }
 
-// Unpublish removes one version of a chart.
-func (r *Repository) Unpublish(name, version string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.entries[name], version)
-	delete(r.files, ArchivePath(name, version))
-	r.writeIndex()
-}
-
 // PadIndex makes the index about size bytes larger, with charts that have no archive.
 func (r *Repository) PadIndex(size int) {
 	var padding bytes.Buffer

@@ -77,9 +77,6 @@ func (s *S3) Path(bucket string) string { return filepath.Join(s.dir, "buckets",
 // CreateBucket creates a bucket unless it exists.
 func (s *S3) CreateBucket(name string) error { return os.MkdirAll(s.Path(name), 0o750) }
 
-// DeleteBucket deletes a bucket and all that is in it.
-func (s *S3) DeleteBucket(name string) error { return os.RemoveAll(s.Path(name)) }
-
 // Keys lists the objects of a bucket.
 func (s *S3) Keys(bucket string) ([]string, error) {
 	var keys []string

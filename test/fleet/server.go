@@ -24,7 +24,7 @@ import (
 )
 
 // Server is a real kube-apiserver. Its namespaces finish deleting. Deletes take effect at
-// once whatever their propagation policy; CollectGarbage removes dependents.
+// once whatever their propagation policy, and nothing collects their dependents.
 type Server struct {
 	// Name is for people: it appears in paths and messages.
 	Name string

@@ -35,16 +35,6 @@ var _ = Describe("A server", func() {
 		Eventually(refresh(ctx, ns)).Should(Satisfy(apierrors.IsNotFound))
 	})
 
-	It("collects objects whose owner is gone", func(ctx SpecContext) {
-		DeferCleanup(server.CollectGarbage(corev1.SchemeGroupVersion.WithKind("ConfigMap")))
-		owner, owned := configMap("default", "owner"), configMap("default", "owned")
-		Expect(server.Client.Create(ctx, owner)).To(Succeed())
-		owned.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}}
-		Expect(server.Client.Create(ctx, owned)).To(Succeed())
-		Expect(server.Client.Delete(ctx, owner)).To(Succeed())
-		Eventually(refresh(ctx, owned)).Should(Satisfy(apierrors.IsNotFound))
-	})
-
 	It("keeps its address and data over a restart", func(ctx SpecContext) {
 		Expect(server.Apply(ctx, "{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: default}}")).To(Succeed())
 		Expect(server.Stop()).To(Succeed())

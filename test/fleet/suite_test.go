@@ -2,14 +2,12 @@ package fleet_test
 
 import (
 	"testing"
-	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/test/fleet"
+	"github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -18,16 +16,12 @@ var (
 )
 
 func TestFleet(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(2 * time.Minute)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	RunSpecs(t, "Fleet")
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	f = must(fleet.Start(ctx))
-	DeferCleanup(f.Stop)
+	f = scene.StartFleet(ctx)
 	server = must(f.StartManagement(ctx))
 })
 

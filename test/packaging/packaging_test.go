@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"helm.sh/helm/v3/pkg/action"
@@ -26,19 +25,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/manager"
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/test/fleet"
+	"github.com/davit-dev/davit/test/scene"
 )
 
 func TestPackaging(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(time.Minute)
-	SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	RunSpecs(t, "packaging")
 }
 
@@ -132,8 +128,7 @@ var _ = Describe("On an API server", Ordered, func() {
 	)
 
 	BeforeAll(func(ctx SpecContext) {
-		f = must(fleet.Start(ctx))
-		DeferCleanup(f.Stop)
+		f = scene.StartFleet(ctx)
 		server = must(f.StartServer(ctx, "management"))
 		flags := &genericclioptions.ConfigFlags{KubeConfig: &server.KubeconfigPath, CacheDir: new(GinkgoT().TempDir()), Namespace: new(v1alpha1.SystemNamespace)}
 		Expect(helm.Init(flags, v1alpha1.SystemNamespace, "secret", GinkgoWriter.Printf)).To(Succeed())

@@ -15,10 +15,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/test/fleet"
 )
@@ -40,14 +38,11 @@ type World struct {
 // Call it in BeforeSuite.
 func StartWorld(ctx context.Context, servers int, managerArgs ...string) *World {
 	GinkgoHelper()
-	log.SetLogger(logr.Discard())
-	SetDefaultEventuallyTimeout(2 * time.Minute)
+	w := &World{Fleet: StartFleet(ctx)}
 	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	SetDefaultConsistentlyDuration(time.Second)
 	SetDefaultConsistentlyPollingInterval(50 * time.Millisecond)
 
-	w := &World{Fleet: Must(fleet.Start(ctx))}
-	DeferCleanup(w.Fleet.Stop)
 	w.Management = Must(w.Fleet.StartManagement(ctx))
 	for i := range servers {
 		server := Must(w.Fleet.StartServer(ctx, fmt.Sprintf("workload%d", i)))
@@ -57,11 +52,4 @@ func StartWorld(ctx context.Context, servers int, managerArgs ...string) *World 
 	w.ManagementProxy = w.Management.NewProxy()
 	w.Manager = Must(w.Fleet.StartManager(ctx, w.ManagementProxy.Config, managerArgs...))
 	return w
-}
-
-// Must returns the value, and fails the spec on an error.
-func Must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
 }
