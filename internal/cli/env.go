@@ -1,19 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -31,10 +24,7 @@ import (
 	"github.com/davit-dev/davit/internal/cli/text"
 )
 
-const (
-	requestTimeout    = time.Minute
-	completionTimeout = 5 * time.Second
-)
+const requestTimeout = time.Minute
 
 // env is what all commands share.
 type env struct {
@@ -116,138 +106,4 @@ func within(ctx context.Context, timeout time.Duration) (context.Context, contex
 func (e *env) namespace() (string, error) {
 	namespace, _, err := e.flags.ToRawKubeConfigLoader().Namespace()
 	return namespace, err
-}
-
-func terminal(stream any) (fd int, ok bool) {
-	file, ok := stream.(*os.File)
-	if !ok {
-		return 0, false
-	}
-	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
-}
-
-func (e *env) printer(w io.Writer) *text.Printer {
-	p := &text.Printer{Out: w, Localize: e.localize}
-	if fd, ok := terminal(w); ok {
-		p.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		p.Width, _, _ = term.GetSize(fd)
-	}
-	return p
-}
-
-// localize aims a suggested command at the cluster that this one was aimed at.
-func (e *env) localize(command string) string {
-	if rest, ok := strings.CutPrefix(command, "davit "); ok {
-		command = e.name + " " + rest
-	}
-	if path := *e.flags.KubeConfig; path != "" {
-		command += " --kubeconfig " + text.Shell(path)
-	}
-	if name := *e.flags.Context; name != "" {
-		command += " --context " + text.Shell(name)
-	}
-	return command
-}
-
-// say tells of progress, on standard error.
-func (e *env) say(format string, args ...any) {
-	e.stderr.Lock()
-	defer e.stderr.Unlock()
-	e.printer(e.ErrOut).Line(format, args...)
-}
-
-// sayOnce returns a say that skips the lines that it has said before.
-func (e *env) sayOnce() func(line string) {
-	said := map[string]bool{}
-	return func(line string) {
-		if !said[line] {
-			said[line] = true
-			e.say("%s", line)
-		}
-	}
-}
-
-// confirm asks a person, unless yes answers for them.
-func (e *env) confirm(ctx context.Context, yes bool, question string) error {
-	if yes {
-		return nil
-	}
-	if _, ok := terminal(e.In); !ok {
-		return exit.Errorf(exit.Usage, "there is no terminal to confirm this on; pass --yes")
-	}
-	fmt.Fprintf(e.ErrOut, "%s [y/N] ", question)
-	answers := make(chan string, 1)
-	go func() {
-		// An error leaves the answer empty, which is a no.
-		answer, _ := bufio.NewReader(e.In).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return exit.Errorf(exit.No, "Nothing was changed.")
-		}
-		return nil
-	}
-}
-
-// optionalCluster resolves a name that may be empty.
-func optionalCluster(fleet *state.Fleet, name string) (*v1alpha1.ClusterID, error) {
-	if name == "" {
-		return nil, nil
-	}
-	id, err := fleet.FindCluster(name)
-	return &id, err
-}
-
-// findAll resolves each name, once.
-func findAll[ID comparable](names []string, find func(string) (ID, error)) ([]ID, error) {
-	var ids []ID
-	for _, name := range names {
-		id, err := find(name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids, nil
-}
-
-// names lists what can be typed at some place of a command line.
-type names func(*state.Fleet) []string
-
-func profileNames(fleet *state.Fleet) []string {
-	var found []string
-	for _, id := range fleet.KnownProfiles() {
-		found = append(found, state.ProfileName(id))
-	}
-	return found
-}
-
-func clusterNames(fleet *state.Fleet) []string { return fleet.ClusterNames(fleet.KnownClusters()) }
-
-// complete completes each argument from its own list, and further ones from the last.
-func (e *env) complete(lists ...names) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
-		*e.flags.Timeout = completionTimeout.String()
-		fleet, err := e.load(ctx)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		found := lists[min(len(args), len(lists)-1)](fleet)
-		return slices.DeleteFunc(found, func(name string) bool { return !strings.HasPrefix(name, prefix) }), cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-// clusterFlag adds a flag that names a workload cluster.
-func (e *env) clusterFlag(command *cobra.Command, name, usage string) *string {
-	value := command.Flags().String(name, "", usage)
-	cobra.CheckErr(command.RegisterFlagCompletionFunc(name, e.complete(clusterNames)))
-	return value
 }

@@ -25,7 +25,7 @@ The profiles are paused. What cannot be carried over is listed on standard error
 		Args:    cobra.NoArgs,
 	}
 	output := outputFlag(command)
-	paths := command.Flags().StringArrayP("filename", "f", nil, "File or directory to read; - is standard input")
+	paths := filesFlag(command)
 	check := command.Flags().Bool("check", false, "Check the cutover in the cluster; exit with 3 while it is unsafe or unfinished")
 	command.MarkFlagsMutuallyExclusive("filename", "check")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {

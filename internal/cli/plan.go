@@ -27,7 +27,7 @@ Charts are fetched and workload clusters are read from this machine, with the ma
 		Args:    cobra.NoArgs,
 	}
 	output, verdict := outputFlag(command), exitCodeFlag(command, "a cluster would change")
-	paths := command.Flags().StringArrayP("filename", "f", nil, "File or directory to read; - is standard input")
+	paths := filesFlag(command)
 	remove := command.Flags().Bool("delete", false, "Plan the deletion of these profiles and clusters instead")
 	compare := command.Flags().Bool("diff", true, "Render and compare; with --diff=false no workload cluster or repository is contacted")
 	all := command.Flags().Bool("all", false, "Show each cluster's own diffs, and the content of new objects")

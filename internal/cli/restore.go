@@ -26,13 +26,14 @@ import (
 // restoreRun is one run of `davit restore`.
 type restoreRun struct {
 	*env
-	from                      *string
-	export, backup            string
-	spec                      v1alpha1.ClusterRestoreSpec
-	existing, unlabeled       *choice
-	pauses                    []int32
-	follow, dryRun, yes, wait bool
-	timeout                   time.Duration
+	from                 *string
+	export, backup       string
+	spec                 v1alpha1.ClusterRestoreSpec
+	existing, unlabeled  *choice
+	pauses               []int32
+	follow, dryRun, wait bool
+	yes                  *bool
+	timeout              *time.Duration
 }
 
 func (e *env) restore() *cobra.Command {
@@ -58,9 +59,8 @@ A cluster that does not exist yet is named as KIND/NAMESPACE/NAME. Interrupting 
 	flags.Int32SliceVar(&r.pauses, "pause-after", nil, "Wait for approval after the waves of these restore orders")
 	flags.BoolVar(&r.follow, "follow", false, "Start nothing: the argument is a ClusterRestore, [NAMESPACE/]NAME, to show")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "Print the ClusterRestore instead of creating it")
-	flags.BoolVarP(&r.yes, "yes", "y", false, "Do not ask")
 	flags.BoolVar(&r.wait, "wait", true, "Wait until the restore has ended")
-	flags.DurationVar(&r.timeout, "timeout", 0, "How long to wait; 0 is for ever")
+	r.yes, r.timeout = yesFlag(command), timeoutFlag(command, 0)
 	command.RunE = func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args[0]) }
 	return command
 }
@@ -98,7 +98,7 @@ func (r *restoreRun) run(ctx context.Context, name string) error {
 	if running := backup.CurrentRestore(target, fleet.Restores); running != nil {
 		return fmt.Errorf("ClusterRestore %[1]s is not finished there; follow it with `%[2]s restore --follow %[1]s`, or delete it", client.ObjectKeyFromObject(running), r.name)
 	}
-	if err := r.confirm(ctx, r.yes, "The cluster's schedules and most of its profiles are held until it ends. Restore?"); err != nil {
+	if err := r.confirm(ctx, *r.yes, "The cluster's schedules and most of its profiles are held until it ends. Restore?"); err != nil {
 		return err
 	}
 	if err := r.create(ctx, restore, secret); err != nil || !r.wait {
@@ -182,7 +182,7 @@ func (r *restoreRun) create(ctx context.Context, restore *v1alpha1.ClusterRestor
 
 func (r *restoreRun) watchRestore(ctx context.Context, name string) error {
 	say := r.sayOnce()
-	return r.watch(ctx, r.timeout, func(fleet *state.Fleet) (bool, error) {
+	return r.watch(ctx, *r.timeout, func(fleet *state.Fleet) (bool, error) {
 		found := slices.DeleteFunc(slices.Clone(fleet.Restores), func(c v1alpha1.ClusterRestore) bool { return c.Name != name && c.Namespace+"/"+c.Name != name })
 		if len(found) != 1 {
 			return true, fmt.Errorf("%d ClusterRestores are named %s; `kubectl get clusterrestores --all-namespaces` lists all", len(found), name)

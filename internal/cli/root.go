@@ -6,8 +6,6 @@ import (
 	"errors"
 	"net"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -125,29 +123,5 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the answer is no, 4 timed out, 13
 func parent(name, short string, children ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	command.AddCommand(children...)
-	return command
-}
-
-type versionInfo struct {
-	Version  string `json:"version"`
-	Go       string `json:"go"`
-	Platform string `json:"platform"`
-}
-
-func buildVersion() versionInfo {
-	v := versionInfo{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		v.Version = info.Main.Version
-	}
-	return v
-}
-
-func (e *env) version() *cobra.Command {
-	command := &cobra.Command{Use: "version", Short: "Print this program's version", Args: cobra.NoArgs}
-	output := outputFlag(command)
-	command.RunE = func(*cobra.Command, []string) error {
-		v := buildVersion()
-		return e.show(output, "Version", v, func(p *text.Printer) { p.Line("davit %s (%s, %s)", v.Version, v.Go, v.Platform) })
-	}
 	return command
 }

@@ -43,7 +43,7 @@ func (e *env) wait() *cobra.Command {
 	}
 	goal := choiceFlag(command, "for", "", "What to wait for", forReady, forRemoved, forProtected)
 	clusterName := e.clusterFlag(command, "cluster", "Wait only for this cluster")
-	timeout := command.Flags().Duration("timeout", 10*time.Minute, "How long to wait; 0 is for ever")
+	timeout := timeoutFlag(command, 10*time.Minute)
 	failFast := command.Flags().Bool("fail-fast", false, "Exit with 3 as soon as something is stalled or needs a person")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {

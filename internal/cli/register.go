@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,8 +13,6 @@ import (
 	"github.com/davit-dev/davit/internal/cli/exit"
 	"github.com/davit-dev/davit/internal/cli/register"
 	"github.com/davit-dev/davit/internal/cli/state"
-	"github.com/davit-dev/davit/internal/cli/text"
-	"github.com/davit-dev/davit/internal/cli/uninstall"
 )
 
 func (e *env) register() *cobra.Command {
@@ -38,7 +35,7 @@ Run it again to give a cluster a new token.`,
 	flags.DurationVar(&request.Lifetime, "token-lifetime", 720*time.Hour, "Life of each token; it is renewed half way")
 	flags.BoolVar(&request.Replace, "replace", false, "Allow an existing ManagedCluster to be pointed at another address")
 	wait := flags.Bool("wait", true, "Wait until the manager has connected")
-	timeout := flags.Duration("timeout", time.Minute, "How long to wait; 0 is for ever")
+	timeout := timeoutFlag(command, time.Minute)
 	command.MarkFlagsOneRequired("cluster-kubeconfig", "cluster-context")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := e.connect(); err != nil {
@@ -87,60 +84,4 @@ func (e *env) awaitConnection(ctx context.Context, id v1alpha1.ClusterID, timeou
 		return fmt.Errorf("%w\nCheck that the manager runs. If it reaches the cluster at another address, register again with --cluster-server and --replace", err)
 	}
 	return err
-}
-
-func (e *env) uninstall() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "uninstall",
-		Short: "Remove Davit, and leave every workload cluster as it is",
-		Long: `Stop the manager, then remove Davit's CRDs with all their objects and finalizers, and its roles.
-No workload cluster is contacted. The namespace and all Secrets and ConfigMaps stay.`,
-		Args: cobra.NoArgs,
-	}
-	yes := command.Flags().BoolP("yes", "y", false, "Do not ask")
-	dryRun := command.Flags().Bool("dry-run", false, "List what would be removed")
-	timeout := command.Flags().Duration("timeout", 5*time.Minute, "How long it may take; 0 is for ever")
-	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := e.connect(); err != nil {
-			return err
-		}
-		found, err := uninstall.Find(cmd.Context(), e.source.Client)
-		if err != nil {
-			return err
-		}
-		if !e.describeInstallation(found) || *dryRun {
-			return nil
-		}
-		e.say("\nAll profiles, ManagedClusters and BackupConfigs at %s go with the CRDs.\nTo keep the way back to your backups, first run `%s backups export`.", e.source.Config.Host, e.name)
-		if err := e.confirm(cmd.Context(), *yes, "Uninstall?"); err != nil {
-			return err
-		}
-		ctx, cancel := within(cmd.Context(), *timeout)
-		defer cancel()
-		err = uninstall.Remover{Client: e.source.Client, Clock: e.clock, Say: e.sayOnce()}.Remove(ctx, found)
-		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return exit.Errorf(exit.Timeout, "%w\nSee to that, and run this again", err)
-		}
-		if err == nil {
-			e.printer(e.Out).Line("%s Davit is uninstalled. If Helm installed it, `helm uninstall` clears Helm's record.", text.Green.Of("✓"))
-		}
-		return err
-	}
-	return command
-}
-
-func (e *env) describeInstallation(found uninstall.Installation) (installed bool) {
-	var rows [][]any
-	for _, crd := range found.CRDs {
-		rows = append(rows, []any{"CustomResourceDefinition", "", crd.Name})
-	}
-	for _, obj := range found.Objects {
-		rows = append(rows, []any{obj.Kind, obj.Namespace, obj.Name})
-	}
-	if len(rows) == 0 {
-		e.printer(e.Out).Line("Davit is not installed at %s.", e.source.Config.Host)
-		return false
-	}
-	e.printer(e.Out).Table([]string{"KIND", "NAMESPACE", "NAME"}, rows)
-	return true
 }

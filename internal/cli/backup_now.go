@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/cli/backups"
+	"github.com/davit-dev/davit/internal/cli/exit"
+	"github.com/davit-dev/davit/internal/cli/state"
+	"github.com/davit-dev/davit/internal/cli/text"
+)
+
+func (e *env) backup() *cobra.Command {
+	command := &cobra.Command{
+		Use:               "now CLUSTER...",
+		Short:             "Take a backup, and wait until it is verified",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: e.complete(clusterNames),
+	}
+	wait := command.Flags().Bool("wait", true, "Wait until each backup is verified")
+	timeout := timeoutFlag(command, time.Hour)
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		token := e.nonce()
+		open, err := e.requestBackups(cmd.Context(), args, token)
+		if err != nil || !*wait {
+			return err
+		}
+		say := e.sayOnce()
+		var failures error
+		err = e.watch(cmd.Context(), *timeout, func(fleet *state.Fleet) (bool, error) {
+			open = slices.DeleteFunc(open, func(id v1alpha1.ClusterID) bool {
+				ended, failure := e.followBackup(fleet, id, token, say)
+				failures = errors.Join(failures, failure)
+				return ended
+			})
+			return len(open) == 0, nil
+		})
+		return errors.Join(err, failures)
+	}
+	return parent("backup", "Take a backup", command)
+}
+
+func (e *env) requestBackups(ctx context.Context, names []string, token string) ([]v1alpha1.ClusterID, error) {
+	fleet, err := e.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := findAll(names, fleet.FindCluster)
+	for _, id := range ids {
+		if config := fleet.Backup(id); config == nil || config.Status.Retired || config.Spec.Withdraw {
+			return nil, fmt.Errorf("nothing backs up %s; add spec.backup to a ClusterProfile that selects it", fleet.ClusterName(id))
+		}
+	}
+	for _, id := range ids {
+		if err := e.annotate(ctx, fleet.Backup(id), annotations{v1alpha1.AnnotationBackupNow: &token}); err != nil {
+			return nil, err
+		}
+		e.say("%s: backup requested", fleet.ClusterName(id))
+	}
+	return ids, err
+}
+
+func (e *env) followBackup(fleet *state.Fleet, id v1alpha1.ClusterID, token string, say func(string)) (ended bool, err error) {
+	name, config := fleet.ClusterName(id), fleet.Backup(id)
+	if config == nil {
+		return true, fmt.Errorf("%s: its BackupConfig was deleted", name)
+	}
+	record, failed := backups.Outcome(config, token)
+	ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady)
+	switch later := config.Annotations[v1alpha1.AnnotationBackupNow]; {
+	case record != nil && record.Verified:
+		e.printer(e.Out).Line("%s: %s verified, %s", name, record.Name, text.Count(record.Items, "object"))
+		return true, nil
+	case failed:
+		return true, exit.Errorf(exit.No, "%s: %s; the manager will try again", name, record.Message)
+	case later > token:
+		return true, fmt.Errorf("%s: someone's later request took the place of this one; see `davit backups`", name)
+	case record != nil:
+		say(name + ": " + record.Message)
+	case ready != nil && !meta.IsStatusConditionTrue(config.Status.Conditions, v1alpha1.ConditionReady):
+		say(name + ": " + ready.Message)
+	}
+	return false, nil
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/davit-dev/davit/internal/cli/backups"
+	"github.com/davit-dev/davit/internal/cli/files"
+	"github.com/davit-dev/davit/internal/cli/text"
+)
+
+func (e *env) export() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "export [CLUSTER...] --to FILE",
+		Short: "Save all that a restore needs once the management cluster is gone",
+		Long: `Save each cluster's storage location, newest verified backup, storage credential and repository password.
+The file holds secrets, and only its owner can read it. Keep it outside the management cluster.`,
+		Example:           "  davit backups export --to fleet.yaml\n  davit backups export --to - | age -r RECIPIENT > fleet.yaml.age",
+		ValidArgsFunction: e.complete(clusterNames),
+	}
+	to := command.Flags().String("to", "", "File to write; - is standard output")
+	cobra.CheckErr(command.MarkFlagRequired("to"))
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		archives, incomplete := e.archives(cmd.Context(), args)
+		if len(archives) == 0 {
+			return incomplete
+		}
+		data, err := yaml.Marshal(backups.NewExport(archives, e.clock.Now()))
+		if err == nil && *to == files.Stdin {
+			_, err = e.Out.Write(data)
+		} else if err == nil {
+			err = files.WritePrivate(*to, data)
+		}
+		if err != nil {
+			return err
+		}
+		e.say("exported %s, with credentials", text.Count(len(archives), "backup location"))
+		return incomplete
+	}
+	return command
+}
+
+// archives returns those that could be read with their Secrets, and an error for the others: one must not cost the rest.
+func (e *env) archives(ctx context.Context, names []string) ([]backups.Archive, error) {
+	fleet, err := e.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := findAll(names, fleet.FindCluster)
+	if len(names) == 0 {
+		ids = fleet.KnownClusters()
+	}
+	var found []backups.Archive
+	for _, id := range ids {
+		if fleet.Backup(id) == nil {
+			continue
+		}
+		for _, archive := range backups.ArchivesOf(fleet.Backup(id)) {
+			if failure := archive.ReadSecret(ctx, e.source.Client); failure != nil {
+				err = errors.Join(err, failure)
+			} else {
+				found = append(found, archive)
+			}
+		}
+	}
+	if len(found) == 0 && err == nil {
+		err = errors.New("there is no backup location to export; `davit backups` says why")
+	}
+	return found, err
+}

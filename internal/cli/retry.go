@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/cli/state"
+	"github.com/davit-dev/davit/internal/cli/text"
+)
+
+func (e *env) retry() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "retry PROFILE [CLUSTER]",
+		Short: "Try again now, on one cluster or wherever the profile is not Provisioned",
+	}
+	return e.onProfile(command, func(ctx context.Context, fleet *state.Fleet, profile v1alpha1.ProfileID, cluster *v1alpha1.ClusterID) error {
+		targets := slices.DeleteFunc(slices.Clone(fleet.DeploymentsOf(profile)), func(d *state.Deployment) bool {
+			return d.Summary == nil || cluster == nil && d.Done() || cluster != nil && d.Cluster != *cluster
+		})
+		if len(targets) == 0 && cluster != nil {
+			return fmt.Errorf("%[1]s is not on %[2]s; `%[3]s why %[1]s %[2]s` says why", state.ProfileName(profile), fleet.ClusterName(*cluster), e.name)
+		}
+		const atOnce = 16
+		patches, ctx := errgroup.WithContext(ctx)
+		patches.SetLimit(atOnce)
+		for _, d := range targets {
+			patches.Go(func() error {
+				return client.IgnoreNotFound(e.annotate(ctx, d.Summary, annotations{v1alpha1.AnnotationRetry: new(e.nonce())}))
+			})
+		}
+		if err := patches.Wait(); err != nil {
+			return err
+		}
+		e.printer(e.Out).Line("%s: retrying on %s", state.ProfileName(profile), text.Count(len(targets), "cluster"))
+		return nil
+	})
+}

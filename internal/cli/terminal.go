@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/davit-dev/davit/internal/cli/exit"
+	"github.com/davit-dev/davit/internal/cli/text"
+)
+
+func terminal(stream any) (fd int, ok bool) {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+func (e *env) printer(w io.Writer) *text.Printer {
+	p := &text.Printer{Out: w, Localize: e.localize}
+	if fd, ok := terminal(w); ok {
+		p.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		p.Width, _, _ = term.GetSize(fd)
+	}
+	return p
+}
+
+// localize aims a suggested command at the cluster that this one was aimed at.
+func (e *env) localize(command string) string {
+	if rest, ok := strings.CutPrefix(command, "davit "); ok {
+		command = e.name + " " + rest
+	}
+	if path := *e.flags.KubeConfig; path != "" {
+		command += " --kubeconfig " + text.Shell(path)
+	}
+	if name := *e.flags.Context; name != "" {
+		command += " --context " + text.Shell(name)
+	}
+	return command
+}
+
+// say tells of progress, on standard error.
+func (e *env) say(format string, args ...any) {
+	e.stderr.Lock()
+	defer e.stderr.Unlock()
+	e.printer(e.ErrOut).Line(format, args...)
+}
+
+// sayOnce returns a say that skips the lines that it has said before.
+func (e *env) sayOnce() func(line string) {
+	said := map[string]bool{}
+	return func(line string) {
+		if !said[line] {
+			said[line] = true
+			e.say("%s", line)
+		}
+	}
+}
+
+// confirm asks a person, unless yes answers for them.
+func (e *env) confirm(ctx context.Context, yes bool, question string) error {
+	if yes {
+		return nil
+	}
+	if _, ok := terminal(e.In); !ok {
+		return exit.Errorf(exit.Usage, "there is no terminal to confirm this on; pass --yes")
+	}
+	fmt.Fprintf(e.ErrOut, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		// An error leaves the answer empty, which is a no.
+		answer, _ := bufio.NewReader(e.In).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return exit.Errorf(exit.No, "Nothing was changed.")
+		}
+		return nil
+	}
+}
+
+// redraw replaces the screen on a terminal, and elsewhere appends under the time.
+func (e *env) redraw(draw func(*text.Printer)) func(*text.Printer) {
+	return func(p *text.Printer) {
+		var frame bytes.Buffer
+		p.Out = &frame
+		p.Line("%s", text.Faint.Of("last change at "+e.clock.Now().Format(time.TimeOnly)))
+		draw(p)
+		fd, ok := terminal(e.Out)
+		if !ok {
+			fmt.Fprintln(e.Out, frame.String())
+			return
+		}
+		lines := slices.Collect(bytes.Lines(frame.Bytes()))
+		if _, height, err := term.GetSize(fd); err == nil && height > 2 && len(lines) >= height {
+			lines = append(lines[:height-2], []byte("(cut to fit; run it without --watch for the rest)\n"))
+		}
+		fmt.Fprintf(e.Out, "\x1b[H\x1b[2J%s", bytes.Join(lines, nil))
+	}
+}
