@@ -27,16 +27,15 @@ func (e *env) backup() *cobra.Command {
 	wait := command.Flags().Bool("wait", true, "Wait until each backup is verified")
 	timeout := timeoutFlag(command, time.Hour)
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		token := e.nonce()
-		open, err := e.requestBackups(cmd.Context(), args, token)
+		open, err := e.requestBackups(cmd.Context(), args)
 		if err != nil || !*wait {
 			return err
 		}
 		say := e.sayOnce()
 		var failures error
 		err = e.watch(cmd.Context(), *timeout, func(fleet *state.Fleet) (bool, error) {
-			open = slices.DeleteFunc(open, func(id v1alpha1.ClusterID) bool {
-				ended, failure := e.followBackup(fleet, id, token, say)
+			open = slices.DeleteFunc(open, func(request backupRequest) bool {
+				ended, failure := e.followBackup(fleet, request, say)
 				failures = errors.Join(failures, failure)
 				return ended
 			})
@@ -47,7 +46,14 @@ func (e *env) backup() *cobra.Command {
 	return parent("backup", "Take a backup", command)
 }
 
-func (e *env) requestBackups(ctx context.Context, names []string, token string) ([]v1alpha1.ClusterID, error) {
+// backupRequest is the annotation that asks one cluster for a backup.
+type backupRequest struct {
+	cluster v1alpha1.ClusterID
+	// token took the place of earlier, which a watch that lags may still show.
+	token, earlier string
+}
+
+func (e *env) requestBackups(ctx context.Context, names []string) ([]backupRequest, error) {
 	fleet, err := e.load(ctx)
 	if err != nil {
 		return nil, err
@@ -58,29 +64,32 @@ func (e *env) requestBackups(ctx context.Context, names []string, token string) 
 			return nil, fmt.Errorf("nothing backs up %s; add spec.backup to a ClusterProfile that selects it", fleet.ClusterName(id))
 		}
 	}
+	var requests []backupRequest
 	for _, id := range ids {
-		if err := e.annotate(ctx, fleet.Backup(id), annotations{v1alpha1.AnnotationBackupNow: &token}); err != nil {
+		request := backupRequest{cluster: id, token: e.nonce(), earlier: fleet.Backup(id).Annotations[v1alpha1.AnnotationBackupNow]}
+		requests = append(requests, request)
+		if err := e.annotate(ctx, fleet.Backup(id), map[string]string{v1alpha1.AnnotationBackupNow: request.token}); err != nil {
 			return nil, err
 		}
 		e.say("%s: backup requested", fleet.ClusterName(id))
 	}
-	return ids, err
+	return requests, err
 }
 
-func (e *env) followBackup(fleet *state.Fleet, id v1alpha1.ClusterID, token string, say func(string)) (ended bool, err error) {
-	name, config := fleet.ClusterName(id), fleet.Backup(id)
+func (e *env) followBackup(fleet *state.Fleet, request backupRequest, say func(string)) (ended bool, err error) {
+	name, config := fleet.ClusterName(request.cluster), fleet.Backup(request.cluster)
 	if config == nil {
 		return true, fmt.Errorf("%s: its BackupConfig was deleted", name)
 	}
-	record, failed := backups.Outcome(config, token)
+	record, failed := backups.Outcome(config, request.token)
 	ready := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionReady)
-	switch later := config.Annotations[v1alpha1.AnnotationBackupNow]; {
+	switch asked := config.Annotations[v1alpha1.AnnotationBackupNow]; {
 	case record != nil && record.Verified:
 		e.printer(e.Out).Line("%s: %s verified, %s", name, record.Name, text.Count(record.Items, "object"))
 		return true, nil
 	case failed:
 		return true, exit.Errorf(exit.No, "%s: %s; the manager will try again", name, record.Message)
-	case later > token:
+	case asked != request.token && asked != request.earlier:
 		return true, fmt.Errorf("%s: someone's later request took the place of this one; see `davit backups`", name)
 	case record != nil:
 		say(name + ": " + record.Message)

@@ -43,7 +43,8 @@ func (e *env) complete(lists ...names) cobra.CompletionFunc {
 
 // clusterFlag adds a flag that names a workload cluster.
 func (e *env) clusterFlag(command *cobra.Command, name, usage string) *string {
-	value := command.Flags().String(name, "", usage)
+	value := new(string)
+	stringFlag(command, value, name, usage)
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(name, e.complete(clusterNames)))
 	return value
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -40,8 +41,8 @@ type env struct {
 	source state.Source
 }
 
-// connect prepares e.source. It makes no request.
-func (e *env) connect() error {
+// connect prepares e.source, for as long as ctx lasts. It makes no request.
+func (e *env) connect(ctx context.Context) error {
 	config, err := e.flags.ToRESTConfig()
 	if err != nil {
 		return fmt.Errorf("reading the kubeconfig: %w", err)
@@ -56,12 +57,13 @@ func (e *env) connect() error {
 		clusterv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return err
 	}
-	c, err := client.New(tune(config), client.Options{Scheme: scheme})
+	c, err := client.New(tune(ctx, config), client.Options{Scheme: scheme})
 	e.source = state.Source{Config: config, Client: c, Namespace: *e.flags.Namespace, Clock: e.clock}
 	return err
 }
 
-func tune(config *rest.Config) *rest.Config {
+func tune(ctx context.Context, config *rest.Config) *rest.Config {
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return ending{ctx, next} })
 	config.QPS, config.UserAgent = -1, "davit-cli"
 	if config.Timeout == 0 {
 		config.Timeout = requestTimeout
@@ -69,17 +71,33 @@ func tune(config *rest.Config) *rest.Config {
 	return config
 }
 
+// ending ends every request with ctx. The client's discovery takes no context, and would outlast a signal or --timeout.
+type ending struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (e ending) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(request.Context())
+	detach := context.AfterFunc(e.ctx, cancel)
+	context.AfterFunc(ctx, func() { detach() })
+	return e.next.RoundTrip(request.WithContext(ctx))
+}
+
 func (e *env) load(ctx context.Context) (*state.Fleet, error) {
-	if err := e.connect(); err != nil {
+	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
 	return e.source.Load(ctx)
 }
 
-// watch follows the fleet until see is done. A timeout of zero is none.
+// watch connects, and follows the fleet until see is done. A timeout of zero is none.
 func (e *env) watch(ctx context.Context, timeout time.Duration, see func(*state.Fleet) (bool, error)) error {
 	ctx, cancel := within(ctx, timeout)
 	defer cancel()
+	if err := e.connect(ctx); err != nil {
+		return err
+	}
 	var last time.Time
 	err := e.source.Watch(ctx, func(err error) {
 		e.stderr.Lock()

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
@@ -21,18 +23,24 @@ The file holds secrets, and only its owner can read it. Keep it outside the mana
 		Example:           "  davit backups export --to fleet.yaml\n  davit backups export --to - | age -r RECIPIENT > fleet.yaml.age",
 		ValidArgsFunction: e.complete(clusterNames),
 	}
-	to := command.Flags().String("to", "", "File to write; - is standard output")
+	var to string
+	stringFlag(command, &to, "to", "File to write; - is standard output")
 	cobra.CheckErr(command.MarkFlagRequired("to"))
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		archives, incomplete := e.archives(cmd.Context(), args)
 		if len(archives) == 0 {
 			return incomplete
 		}
+		if _, err := os.Lstat(to); incomplete != nil && to != files.Stdin && err == nil {
+			// The older file may hold the only copy of what this one lacks.
+			incomplete = fmt.Errorf("%w\n%s is as it was; what could be read is in %[2]s.partial", incomplete, to)
+			to += ".partial"
+		}
 		data, err := yaml.Marshal(backups.NewExport(archives, e.clock.Now()))
-		if err == nil && *to == files.Stdin {
+		if err == nil && to == files.Stdin {
 			_, err = e.Out.Write(data)
 		} else if err == nil {
-			err = files.WritePrivate(*to, data)
+			err = files.WritePrivate(to, data)
 		}
 		if err != nil {
 			return err
@@ -55,10 +63,14 @@ func (e *env) archives(ctx context.Context, names []string) ([]backups.Archive, 
 	}
 	var found []backups.Archive
 	for _, id := range ids {
-		if fleet.Backup(id) == nil {
-			continue
+		var archives []backups.Archive
+		if config := fleet.Backup(id); config != nil {
+			archives = backups.ArchivesOf(config)
 		}
-		for _, archive := range backups.ArchivesOf(fleet.Backup(id)) {
+		if len(archives) == 0 && len(names) > 0 {
+			err = errors.Join(err, fmt.Errorf("%s has no backup location; `davit backups` says why", fleet.ClusterName(id)))
+		}
+		for _, archive := range archives {
 			if failure := archive.ReadSecret(ctx, e.source.Client); failure != nil {
 				err = errors.Join(err, failure)
 			} else {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,8 +57,43 @@ func yesFlag(command *cobra.Command) *bool {
 	return command.Flags().BoolP("yes", "y", false, "Do not ask")
 }
 
-func timeoutFlag(command *cobra.Command, fallback time.Duration) *time.Duration {
-	return command.Flags().Duration("timeout", fallback, "How long to wait; 0 is for ever")
+// filled is a flag that refuses an empty value, which is what a script's unset variable gives.
+// Taken for an absent flag, it would aim the command at something else.
+type filled string
+
+func (f *filled) String() string { return string(*f) }
+func (f *filled) Type() string   { return "string" }
+
+func (f *filled) Set(value string) error {
+	if value == "" {
+		return errors.New("it is empty; give a value, or leave the flag out")
+	}
+	*f = filled(value)
+	return nil
+}
+
+func stringFlag(command *cobra.Command, value *string, name, usage string) {
+	command.Flags().Var((*filled)(value), name, usage)
+}
+
+// limit is a flag that holds a duration of zero or more.
+type limit time.Duration
+
+func (l *limit) String() string { return time.Duration(*l).String() }
+func (l *limit) Type() string   { return "duration" }
+
+func (l *limit) Set(value string) error {
+	parsed, err := time.ParseDuration(value)
+	if err != nil || parsed < 0 {
+		return errors.New("give a duration such as 90s or 10m, or 0 for no limit")
+	}
+	*l = limit(parsed)
+	return nil
+}
+
+func timeoutFlag(command *cobra.Command, timeout time.Duration) *time.Duration {
+	command.Flags().Var((*limit)(&timeout), "timeout", "How long to wait; 0 is for ever")
+	return &timeout
 }
 
 func filesFlag(command *cobra.Command) *[]string {

@@ -26,7 +26,7 @@ The profiles are paused. What cannot be carried over is listed on standard error
 	}
 	output := outputFlag(command)
 	paths := filesFlag(command)
-	check := command.Flags().Bool("check", false, "Check the cutover in the cluster; exit with 3 while it is unsafe or unfinished")
+	check := command.Flags().Bool("check", false, "Check the cutover in the cluster; exit with 3 while its next step must wait")
 	command.MarkFlagsMutuallyExclusive("filename", "check")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *check {
@@ -49,10 +49,13 @@ The profiles are paused. What cannot be carried over is listed on standard error
 }
 
 func (e *env) sveltosObjects(ctx context.Context, paths []string) ([]*unstructured.Unstructured, error) {
+	if len(paths) > 0 && *e.flags.Namespace != "" {
+		return nil, exit.Errorf(exit.Usage, "--filename cannot take --namespace: each object keeps the one that it has")
+	}
 	if len(paths) > 0 {
 		return files.Read(paths, e.In)
 	}
-	if err := e.connect(); err != nil {
+	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
 	objects, err := sveltos.Read(ctx, e.source.Client, e.source.Namespace)
@@ -65,7 +68,7 @@ func (e *env) sveltosObjects(ctx context.Context, paths []string) ([]*unstructur
 
 func (e *env) printObjects(output *choice, objects []*unstructured.Unstructured) error {
 	if output.value == "json" {
-		return e.encode("json", map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
+		return e.encode("json", map[string]any{"apiVersion": "v1", "kind": "List", "items": append([]*unstructured.Unstructured{}, objects...)})
 	}
 	for _, obj := range objects {
 		if err := e.encode("yaml", obj); err != nil {
@@ -84,10 +87,12 @@ func (e *env) reportConversion(conversion sveltos.Conversion) error {
 		}
 		e.say("%s %s: %s", label, note.Object, note.Message)
 	}
-	e.printer(e.ErrOut).Advise("", text.Advice{
-		Text:    "Converted " + text.Count(len(conversion.Objects), "object") + "; the profiles are paused. Apply them, and delete nothing of Sveltos's until this says so:",
-		Command: "davit import sveltos --check",
-	})
+	if len(conversion.Objects) > 0 {
+		e.printer(e.ErrOut).Advise("", text.Advice{
+			Text:    "Converted " + text.Count(len(conversion.Objects), "object") + "; the profiles are paused. Apply them, and delete nothing of Sveltos's until this says so:",
+			Command: sveltos.CheckCommand,
+		})
+	}
 	if !complete {
 		return exit.Errorf(exit.No, "Some objects were left out.")
 	}
@@ -111,6 +116,9 @@ func (e *env) checkCutover(ctx context.Context, output *choice) error {
 		for _, blocker := range cutover.Blockers {
 			p.Advise("", blocker)
 			p.Line("")
+		}
+		for _, warning := range cutover.Warnings {
+			p.Line("%s %s\n", text.Yellow.Of("warning:"), warning)
 		}
 		p.Advise("", cutover.Next)
 	})

@@ -9,12 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// annotations are values to set. A nil one removes its key.
-type annotations map[string]*string
-
 // annotate patches, since that is all that an approver may do.
-func (e *env) annotate(ctx context.Context, obj client.Object, values annotations) error {
-	patch, err := json.Marshal(map[string]map[string]annotations{"metadata": {"annotations": values}})
+func (e *env) annotate(ctx context.Context, obj client.Object, values map[string]string) error {
+	patch, err := json.Marshal(map[string]map[string]map[string]string{"metadata": {"annotations": values}})
 	if err != nil {
 		return err
 	}

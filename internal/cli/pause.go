@@ -6,12 +6,29 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/internal/cli/exit"
 	"github.com/davit-dev/davit/internal/cli/state"
-	"github.com/davit-dev/davit/internal/cli/text"
 )
+
+// pausable is a profile or a cluster.
+type pausable struct {
+	name   string
+	object client.Object
+	paused bool
+}
+
+// pauser pauses and resumes one sort of thing.
+type pauser struct {
+	noun  string
+	names names
+	// find resolves names. Given none, it returns all.
+	find func(*state.Fleet, []string) ([]pausable, error)
+	// pause and resume are merge patches.
+	pause, resume string
+}
 
 // pause returns the command pause or, with false, resume.
 func (e *env) pause(paused bool) *cobra.Command {
@@ -19,96 +36,104 @@ func (e *env) pause(paused bool) *cobra.Command {
 	if !paused {
 		verb, short = "resume", "Let the deploys and removals of %s go on"
 	}
-	child := func(noun string, all names, set func(context.Context, *state.Fleet, []string, bool) error) *cobra.Command {
-		command := &cobra.Command{Use: noun + " NAME... | --all", Aliases: []string{noun + "s"}, Short: fmt.Sprintf(short, noun+"s"), ValidArgsFunction: e.complete(all)}
-		every := command.Flags().Bool("all", false, "All of them")
-		command.RunE = func(cmd *cobra.Command, args []string) error {
-			if *every == (len(args) > 0) {
-				return exit.Errorf(exit.Usage, "give either names or --all")
-			}
-			fleet, err := e.load(cmd.Context())
-			if err != nil {
+	profiles := pauser{
+		noun: "profile", names: profileNames, find: pausableProfiles,
+		pause: fmt.Sprintf(`{"metadata":{"annotations":{%q:"true"}}}`, v1alpha1.AnnotationPaused),
+		resume: fmt.Sprintf(`{"metadata":{"annotations":{%q:null,%q:null,%q:null}}}`,
+			v1alpha1.AnnotationPaused, v1alpha1.SveltosAnnotationPaused, v1alpha1.ClusterAPIAnnotationPaused),
+	}
+	clusters := pauser{
+		noun: "cluster", names: clusterNames, find: pausableClusters,
+		pause:  `{"spec":{"paused":true}}`,
+		resume: fmt.Sprintf(`{"spec":{"paused":false},"metadata":{"annotations":{%q:null}}}`, v1alpha1.ClusterAPIAnnotationPaused),
+	}
+	return parent(verb, fmt.Sprintf(short, "profiles or clusters"), e.pauseCommand(profiles, short, paused), e.pauseCommand(clusters, short, paused))
+}
+
+func (e *env) pauseCommand(p pauser, short string, paused bool) *cobra.Command {
+	command := &cobra.Command{
+		Use:               p.noun + " (NAME... | --all)",
+		Aliases:           []string{p.noun + "s"},
+		Short:             fmt.Sprintf(short, p.noun+"s"),
+		ValidArgsFunction: e.complete(p.names),
+	}
+	all := command.Flags().Bool("all", false, "All of them or, with --namespace, those in it")
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if *all == (len(args) > 0) {
+			return errors.New("give either names or --all")
+		}
+		return nil
+	}
+	command.RunE = e.withFleet(func(ctx context.Context, fleet *state.Fleet, args []string) error {
+		targets, err := p.find(fleet, args)
+		if err != nil {
+			return err
+		}
+		if len(targets) == 0 {
+			e.say("There is no %s.", p.noun)
+		}
+		for _, target := range targets {
+			if err := e.setPaused(ctx, p, target, paused); err != nil {
 				return err
 			}
-			if *every {
-				args = all(fleet)
-			}
-			return set(cmd.Context(), fleet, args, paused)
 		}
-		return command
-	}
-	return parent(verb, fmt.Sprintf(short, "profiles or clusters"),
-		child("profile", e.ownProfiles, e.pauseProfiles), child("cluster", liveClusters, e.pauseClusters))
+		return nil
+	})
+	return command
 }
 
-// ownProfiles leaves ClusterProfiles out of a namespace's "all".
-func (e *env) ownProfiles(fleet *state.Fleet) []string {
-	var found []string
-	for _, profile := range fleet.Profiles {
-		if e.source.Namespace == "" || profile.GetNamespace() != "" {
-			found = append(found, state.ProfileName(profile.ID()))
-		}
-	}
-	return found
-}
-
-func liveClusters(fleet *state.Fleet) []string {
-	var found []string
-	for _, cluster := range fleet.Clusters {
-		found = append(found, fleet.ClusterName(cluster.ID))
-	}
-	return found
-}
-
-func (e *env) reportPause(name string, was, paused bool) {
-	said := map[bool]string{true: "paused", false: "resumed"}[paused]
-	if was == paused {
-		said = map[bool]string{true: "was paused already", false: "was not paused"}[paused]
-	}
-	e.printer(e.Out).Line("%s %s", name, said)
-}
-
-func (e *env) pauseProfiles(ctx context.Context, fleet *state.Fleet, names []string, paused bool) error {
-	ids, err := findAll(names, fleet.FindProfile)
-	change := annotations{v1alpha1.AnnotationPaused: new("true")}
+func (e *env) setPaused(ctx context.Context, p pauser, target pausable, paused bool) error {
+	patch, changed, unchanged := p.pause, "paused", "was paused already"
 	if !paused {
-		change = annotations{v1alpha1.AnnotationPaused: nil, v1alpha1.SveltosAnnotationPaused: nil, v1alpha1.ClusterAPIAnnotationPaused: nil}
+		patch, changed, unchanged = p.resume, "resumed", "was not paused"
 	}
+	if target.paused == paused {
+		e.printer(e.Out).Line("%s %s", target.name, unchanged)
+		return nil
+	}
+	if err := e.merge(ctx, target.object, []byte(patch)); err != nil {
+		return err
+	}
+	if _, clusterAPI := target.object.(*clusterv1.Cluster); clusterAPI {
+		changed += ", for Cluster API's own controllers too"
+	}
+	e.printer(e.Out).Line("%s %s", target.name, changed)
+	return nil
+}
+
+func pausableProfiles(fleet *state.Fleet, names []string) ([]pausable, error) {
+	ids, err := findAll(names, fleet.FindProfile)
+	for _, profile := range fleet.Profiles {
+		// A namespace's "all" leaves out the ClusterProfiles.
+		if len(names) == 0 && (fleet.Namespace == "" || profile.GetNamespace() != "") {
+			ids = append(ids, profile.ID())
+		}
+	}
+	var found []pausable
 	for _, id := range ids {
 		profile := fleet.Profile(id)
 		if profile == nil {
-			return fmt.Errorf("%s is gone, or you may not read it", id)
+			return nil, fmt.Errorf("%s is gone, or you may not read it", id)
 		}
-		if v1alpha1.IsPaused(profile) != paused {
-			if err := e.annotate(ctx, profile, change); err != nil {
-				return err
-			}
-		}
-		e.reportPause(state.ProfileName(id), v1alpha1.IsPaused(profile), paused)
+		found = append(found, pausable{state.ProfileName(id), profile, v1alpha1.IsPaused(profile)})
 	}
-	return err
+	return found, err
 }
 
-func (e *env) pauseClusters(ctx context.Context, fleet *state.Fleet, names []string, paused bool) error {
+func pausableClusters(fleet *state.Fleet, names []string) ([]pausable, error) {
 	ids, err := findAll(names, fleet.FindCluster)
-	patch := `{"spec":{"paused":true}}`
-	if !paused {
-		patch = `{"spec":{"paused":false},"metadata":{"annotations":{"` + v1alpha1.ClusterAPIAnnotationPaused + `":null}}}`
+	if len(names) == 0 {
+		for _, cluster := range fleet.Clusters {
+			ids = append(ids, cluster.ID)
+		}
 	}
+	var found []pausable
 	for _, id := range ids {
 		cluster := fleet.Cluster(id)
 		if cluster == nil {
-			return errors.New(fleet.ClusterName(id) + " was deleted")
+			return nil, fmt.Errorf("%s was deleted", fleet.ClusterName(id))
 		}
-		if cluster.Paused != paused {
-			if err := e.merge(ctx, cluster.Object, []byte(patch)); err != nil {
-				return err
-			}
-			if id.Kind == v1alpha1.KindCluster {
-				e.say("%s this holds for Cluster API's own controllers too", text.Yellow.Of("note:"))
-			}
-		}
-		e.reportPause(fleet.ClusterName(id), cluster.Paused, paused)
+		found = append(found, pausable{fleet.ClusterName(id), cluster.Object, cluster.Paused})
 	}
-	return err
+	return found, err
 }

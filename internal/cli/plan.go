@@ -66,7 +66,7 @@ Charts are fetched and workload clusters are read from this machine, with the ma
 func (e *env) planInput(ctx context.Context, paths []string, remove bool) (*state.Fleet, plan.Input, error) {
 	objects, err := files.Read(paths, e.In)
 	if err == nil {
-		err = e.connect()
+		err = e.connect(ctx)
 	}
 	if err != nil {
 		return nil, plan.Input{}, err

@@ -27,9 +27,9 @@ Run it again to give a cluster a new token.`,
 	}
 	var request register.Request
 	rules, overrides, flags := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}, command.Flags()
-	flags.StringVar(&rules.ExplicitPath, "cluster-kubeconfig", "", "Kubeconfig of the cluster to add; the default is the management cluster's file")
-	flags.StringVar(&overrides.CurrentContext, "cluster-context", "", "Context of the cluster to add")
-	flags.StringVar(&request.Server, "cluster-server", "", "Address at which the manager reaches the cluster, if it is not yours")
+	stringFlag(command, &rules.ExplicitPath, "cluster-kubeconfig", "Kubeconfig of the cluster to add; the default is the management cluster's file")
+	stringFlag(command, &overrides.CurrentContext, "cluster-context", "Context of the cluster to add")
+	stringFlag(command, &request.Server, "cluster-server", "Address at which the manager reaches the cluster, if it is not yours")
 	flags.StringToStringVarP(&request.Labels, "label", "l", nil, "Labels to add, as KEY=VALUE")
 	flags.StringVar(&request.ClusterRole, "cluster-role", "cluster-admin", "ClusterRole that the ServiceAccount gets in the cluster")
 	flags.DurationVar(&request.Lifetime, "token-lifetime", 720*time.Hour, "Life of each token; it is renewed half way")
@@ -38,7 +38,7 @@ Run it again to give a cluster a new token.`,
 	timeout := timeoutFlag(command, time.Minute)
 	command.MarkFlagsOneRequired("cluster-kubeconfig", "cluster-context")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := e.connect(); err != nil {
+		if err := e.connect(cmd.Context()); err != nil {
 			return err
 		}
 		if rules.ExplicitPath == "" {
@@ -51,7 +51,7 @@ Run it again to give a cluster a new token.`,
 		if err != nil {
 			return fmt.Errorf("reading the cluster's kubeconfig: %w", err)
 		}
-		tune(request.Config)
+		tune(cmd.Context(), request.Config)
 		if request.Key.Namespace, err = e.namespace(); err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ Run it again to give a cluster a new token.`,
 
 func (e *env) awaitConnection(ctx context.Context, id v1alpha1.ClusterID, timeout time.Duration) error {
 	say := e.sayOnce()
-	e.source.Namespace = id.Namespace
+	*e.flags.Namespace = id.Namespace
 	err := e.watch(ctx, timeout, func(fleet *state.Fleet) (bool, error) {
 		ready := fleet.Connection(id)
 		if ready == nil || ready.ObservedGeneration != fleet.Cluster(id).Object.GetGeneration() {

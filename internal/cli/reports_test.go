@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
@@ -17,6 +18,7 @@ import (
 	"github.com/davit-dev/davit/internal/cli/status"
 	"github.com/davit-dev/davit/internal/cli/text"
 	"github.com/davit-dev/davit/internal/cli/why"
+	"github.com/davit-dev/davit/internal/placement"
 )
 
 type builder = statetest.Builder
@@ -53,6 +55,33 @@ var _ = Describe("status", func() {
 		Expect(strings.Count(shown, "\n")).To(BeNumerically("<", 30))
 		Expect(shown).To(And(ContainSubstring("and 954 more"), ContainSubstring("davit why velero prod/shop-003"), Not(ContainSubstring("\x1b"))))
 	})
+})
+
+var _ = DescribeTable("status is not ready, as wait is not, while a Provisioned profile",
+	func(change func(*v1alpha1.ClusterProfile)) {
+		var b builder
+		b.Cluster("shop")
+		app := b.Profile("app")
+		b.Summary(app, "shop", done, done)
+		Expect(status.Of(b.Fleet(), nil).Ready).To(BeTrue())
+		change(app)
+		Expect(status.Of(b.Fleet(), nil).Ready).To(BeFalse())
+		Expect(await.Ready(b.Fleet(), app.ID(), nil).Done).To(BeFalse())
+	},
+	Entry("is paused", func(app *v1alpha1.ClusterProfile) { app.Annotations = map[string]string{v1alpha1.AnnotationPaused: ""} }),
+	Entry("is being deleted", func(app *v1alpha1.ClusterProfile) { app.DeletionTimestamp = new(metav1.Now()) }),
+	Entry("has a selector that the manager has not seen", func(app *v1alpha1.ClusterProfile) { app.Generation, app.Spec.ClusterSelector = 2, nil }),
+)
+
+var _ = It("why does not advise registering a Cluster API cluster a second time", func() {
+	var b builder
+	b.Add(&clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "shop"}})
+	app := b.Profile("app")
+	summary := v1alpha1.NewClusterSummary(app.ID(), b.Clusters[0].ID)
+	summary.Spec.ClusterProfileSpec, summary.Status.Conditions = placement.SpecFor(app, nil), statetest.Ready(metav1.ConditionFalse, "Unauthorized", "")
+	b.Add(summary)
+	Expect(why.OnCluster(b.Fleet(), app.ID(), b.Clusters[0].ID).Chains[0].Next).To(
+		ConsistOf(HaveField("Command", "kubectl describe clusters.cluster.x-k8s.io shop --namespace prod")))
 })
 
 var _ = DescribeTable("why",
@@ -105,6 +134,9 @@ var _ = DescribeTable("why",
 			Status:     v1alpha1.ClusterRestoreStatus{Conditions: statetest.Ready(metav1.ConditionFalse, "ProfilePending", "")},
 		})
 	}, "RestoreInProgress ProfilePending SourceFailed", "Check the URL"),
+	Entry("does not advise a retry that no manager would see", func(b *builder, app, _ *v1alpha1.ClusterProfile) {
+		b.Summary(app, "shop", "ShardUnserved", "")
+	}, "ShardUnserved", "Start a manager"),
 	Entry("offers to abandon a removal from a dead cluster", func(b *builder, app, _ *v1alpha1.ClusterProfile) {
 		b.Summary(app, "shop", "ClusterUnreachable", "").Spec.Withdraw = true
 	}, "ClusterUnreachable", "davit.dev/abandon"),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,7 @@ type restoreRun struct {
 
 func (e *env) restore() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "restore CLUSTER",
+		Use:   "restore (CLUSTER | --follow [NAMESPACE/]NAME)",
 		Short: "Restore the newest verified backup, wave by wave",
 		Long: `Restore the newest verified backup onto a cluster, and show each wave's progress.
 A cluster that does not exist yet is named as KIND/NAMESPACE/NAME. Interrupting this does not stop the restore.`,
@@ -50,34 +51,35 @@ A cluster that does not exist yet is named as KIND/NAMESPACE/NAME. Interrupting 
 	r.from = e.clusterFlag(command, "from", "Cluster that was backed up; the default is the target")
 	r.existing = choiceFlag(command, "existing", "", "What to do with objects that exist", string(v1alpha1.ExistingNone), string(v1alpha1.ExistingUpdate))
 	r.unlabeled = choiceFlag(command, "unlabeled", "", "What to do with objects that have no restore label", string(v1alpha1.UnlabeledRestore), string(v1alpha1.UnlabeledSkip))
-	flags.StringVar(&r.export, "from-export", "", "Take the location and its credential from a file of 'davit backups export'")
-	flags.StringVar(&r.backup, "backup", "", "Restore this backup instead of the newest verified one")
+	stringFlag(command, &r.export, "from-export", "Take the location and its credential from a file of 'davit backups export'")
+	stringFlag(command, &r.backup, "backup", "Restore this backup instead of the newest verified one")
 	flags.StringSliceVar(&r.spec.After, "after", nil, "Profiles that must be Provisioned on the target first")
 	flags.StringSliceVar(&r.spec.Namespaces, "namespaces", nil, "Restore only these namespaces")
 	flags.StringToStringVar(&r.spec.NamespaceMapping, "map", nil, "Restore a namespace under another name, as OLD=NEW")
-	flags.StringVar(&r.spec.VeleroNamespace, "velero-namespace", "", "Where Velero runs in the target; the default is where it ran in the source")
+	stringFlag(command, &r.spec.VeleroNamespace, "velero-namespace", "Where Velero runs in the target; the default is where it ran in the source")
 	flags.Int32SliceVar(&r.pauses, "pause-after", nil, "Wait for approval after the waves of these restore orders")
 	flags.BoolVar(&r.follow, "follow", false, "Start nothing: the argument is a ClusterRestore, [NAMESPACE/]NAME, to show")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "Print the ClusterRestore instead of creating it")
 	flags.BoolVar(&r.wait, "wait", true, "Wait until the restore has ended")
 	r.yes, r.timeout = yesFlag(command), timeoutFlag(command, 0)
+	for _, name := range strings.Fields("from from-export backup after namespaces map existing unlabeled velero-namespace pause-after dry-run wait") {
+		command.MarkFlagsMutuallyExclusive("follow", name)
+	}
 	command.RunE = func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args[0]) }
 	return command
 }
 
 func (r *restoreRun) run(ctx context.Context, name string) error {
+	if r.follow {
+		return r.watchRestore(ctx, name)
+	}
 	fleet, err := r.load(ctx)
 	if err != nil {
 		return err
 	}
-	if r.follow {
-		return r.watchRestore(ctx, name)
-	}
-	target, spelledOut := state.ParseCluster(name)
-	if !spelledOut {
-		if target, err = fleet.FindCluster(name); err != nil {
-			return fmt.Errorf("%w\nName a cluster that does not exist yet as ManagedCluster/NAMESPACE/NAME or Cluster/NAMESPACE/NAME", err)
-		}
+	target, err := restoreTarget(fleet, name)
+	if err != nil {
+		return err
 	}
 	choice, err := r.choose(ctx, fleet, target)
 	if err != nil {
@@ -88,10 +90,7 @@ func (r *restoreRun) run(ctx context.Context, name string) error {
 		r.spec.Waves = append(r.spec.Waves, v1alpha1.RestoreWave{Order: order, Pause: true})
 	}
 	restore, secret := choice.Restore(target, r.spec, r.clock.Now())
-	r.say("backup: %s\nof:     %s\nonto:   %s", choice.Describe(r.clock.Now()), choice.Cluster, target)
-	if secret != nil {
-		r.say("The storage credential is copied into Secret %s/%s, which goes with the ClusterRestore.", secret.Namespace, secret.Name)
-	}
+	r.describe(fleet, choice, target, secret)
 	if r.dryRun {
 		return r.encode("yaml", restore)
 	}
@@ -107,6 +106,36 @@ func (r *restoreRun) run(ctx context.Context, name string) error {
 	return r.watchRestore(ctx, client.ObjectKeyFromObject(restore).String())
 }
 
+func restoreTarget(fleet *state.Fleet, name string) (v1alpha1.ClusterID, error) {
+	target, spelledOut := state.ParseCluster(name)
+	if spelledOut && fleet.Namespace != "" && target.Namespace != fleet.Namespace {
+		return target, exit.Errorf(exit.Usage, "%s is outside --namespace %s", target, fleet.Namespace)
+	}
+	if spelledOut {
+		return target, nil
+	}
+	target, err := fleet.FindCluster(name)
+	if exit.Code(err) == exit.Failure {
+		err = fmt.Errorf("%w\nName a cluster that does not exist yet as ManagedCluster/NAMESPACE/NAME or Cluster/NAMESPACE/NAME", err)
+	}
+	return target, err
+}
+
+func (r *restoreRun) describe(fleet *state.Fleet, choice backups.Choice, target v1alpha1.ClusterID, secret *corev1.Secret) {
+	r.say("backup: %s\nof:     %s\nonto:   %s", choice.Describe(r.clock.Now()), choice.Cluster, target)
+	if fleet.Cluster(target) == nil {
+		r.say("%s that cluster does not exist, and the restore waits until it does", text.Yellow.Of("note:"))
+	}
+	switch {
+	case secret == nil:
+	case r.dryRun:
+		r.say("It needs Secret %s/%s, which is not printed. Create that with the storage credential under the key %s, and any repository password under %s.",
+			secret.Namespace, secret.Name, backup.KeyCredential, backup.KeyPassword)
+	default:
+		r.say("The storage credential is copied into Secret %s/%s, which goes with the ClusterRestore.", secret.Namespace, secret.Name)
+	}
+}
+
 func (r *restoreRun) choose(ctx context.Context, fleet *state.Fleet, target v1alpha1.ClusterID) (backups.Choice, error) {
 	archives, err := r.knownArchives(fleet)
 	if err != nil {
@@ -119,11 +148,16 @@ func (r *restoreRun) choose(ctx context.Context, fleet *state.Fleet, target v1al
 		}
 	}
 	name := cmp.Or(*r.from, target.String())
-	source, err := state.MatchCluster(name, ids)
+	candidates := ids
+	if r.export == "" {
+		// A name must not pass to another cluster only because its namesake has no backups.
+		candidates = fleet.KnownClusters()
+	}
+	source, err := state.MatchCluster(name, candidates)
 	if err != nil {
 		return backups.Choice{}, err
 	}
-	if source == nil {
+	if source == nil || !slices.Contains(ids, *source) {
 		return backups.Choice{}, fmt.Errorf("no backups of %s are known; choose with --from among: %s", name, cmp.Or(text.Some(fleet.ClusterNames(ids), 8), "(none)"))
 	}
 	choice, err := backups.Choose(slices.DeleteFunc(archives, func(a backups.Archive) bool { return a.Cluster != *source }), r.backup, r.clock.Now())
@@ -183,16 +217,16 @@ func (r *restoreRun) create(ctx context.Context, restore *v1alpha1.ClusterRestor
 func (r *restoreRun) watchRestore(ctx context.Context, name string) error {
 	say := r.sayOnce()
 	return r.watch(ctx, *r.timeout, func(fleet *state.Fleet) (bool, error) {
-		found := slices.DeleteFunc(slices.Clone(fleet.Restores), func(c v1alpha1.ClusterRestore) bool { return c.Name != name && c.Namespace+"/"+c.Name != name })
-		if len(found) != 1 {
-			return true, fmt.Errorf("%d ClusterRestores are named %s; `kubectl get clusterrestores --all-namespaces` lists all", len(found), name)
+		restore, err := fleet.FindRestore(name)
+		if err != nil {
+			return true, err
 		}
-		restore := &found[0]
 		for _, line := range backups.WaveLines(restore) {
 			say(line)
 		}
 		switch ready := meta.FindStatusCondition(restore.Status.Conditions, v1alpha1.ConditionReady); {
 		case ready == nil:
+			say("waiting for the manager to start it")
 		case restore.Status.Phase == v1alpha1.RestoreCompleted:
 			r.printer(r.Out).Line("%s %s", state.Symbol(v1alpha1.PhaseProvisioned), ready.Message)
 			return true, nil

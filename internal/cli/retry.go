@@ -31,7 +31,7 @@ func (e *env) retry() *cobra.Command {
 		patches.SetLimit(atOnce)
 		for _, d := range targets {
 			patches.Go(func() error {
-				return client.IgnoreNotFound(e.annotate(ctx, d.Summary, annotations{v1alpha1.AnnotationRetry: new(e.nonce())}))
+				return client.IgnoreNotFound(e.annotate(ctx, d.Summary, map[string]string{v1alpha1.AnnotationRetry: e.nonce()}))
 			})
 		}
 		if err := patches.Wait(); err != nil {

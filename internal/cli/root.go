@@ -4,7 +4,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"net"
+	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/davit-dev/davit/internal/cli/exit"
+	"github.com/davit-dev/davit/internal/cli/register"
 	"github.com/davit-dev/davit/internal/cli/text"
 )
 
@@ -59,8 +60,11 @@ func Run(ctx context.Context, commandLine []string, streams genericiooptions.IOS
 
 // hint says what to do about an error of the connection.
 func hint(err error) string {
-	_, network := errors.AsType[net.Error](err)
+	_, network := errors.AsType[*url.Error](err)
+	_, elsewhere := errors.AsType[register.WorkloadError](err)
 	switch {
+	case elsewhere:
+		return "Check that --cluster-context or --cluster-kubeconfig gives an administrator's access to that cluster from here."
 	case meta.IsNoMatchError(err):
 		return "Is Davit installed in this cluster, and is this the management cluster? Choose another with --context."
 	case apierrors.IsUnauthorized(err):
@@ -79,7 +83,8 @@ func (e *env) root() *cobra.Command {
 		Short: "Show and steer the add-ons and backups of a fleet of clusters",
 		Long: `Show and steer the add-ons and backups of a fleet of clusters. Point it at the management cluster.
 
-PROFILE is NAME, or NAMESPACE/NAME for a Profile. CLUSTER is [KIND/][NAMESPACE/]NAME.
+PROFILE is NAME, ClusterProfile/NAME, or NAMESPACE/NAME for a Profile.
+CLUSTER is [KIND/][NAMESPACE/]NAME.
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the answer is no, 4 timed out, 130 interrupted.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: e.name},
 		Version:       buildVersion().Version,
@@ -87,6 +92,9 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the answer is no, 4 timed out, 13
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			if flag := cmd.Flag("namespace"); flag.Changed && *e.flags.Namespace == "" {
+				err = errors.New("--namespace is empty; name one, or leave the flag out to mean all")
+			}
 			e.parsed = err == nil
 			return err
 		},
@@ -119,9 +127,15 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the answer is no, 4 timed out, 13
 	return root
 }
 
-// parent returns a command that only holds others. Unlike cobra's own, it refuses an unknown one.
+// parent returns a command that only holds others. Unlike cobra's own, it fails without one of them.
 func parent(name, short string, children ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	command := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		var forms []string
+		for _, child := range children {
+			forms = append(forms, "`"+cmd.CommandPath()+" "+child.Use+"`")
+		}
+		return exit.Errorf(exit.Usage, "use %s", strings.Join(forms, " or "))
+	}}
 	command.AddCommand(children...)
 	return command
 }

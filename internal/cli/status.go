@@ -22,9 +22,6 @@ func (e *env) status() *cobra.Command {
 	all := command.Flags().Bool("all", false, "List every cluster and cause, instead of folding those that are alike")
 	command.MarkFlagsMutuallyExclusive("watch", "exit-code")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := e.connect(); err != nil {
-			return err
-		}
 		var only []v1alpha1.ProfileID
 		var last *status.Report
 		return e.watch(cmd.Context(), 0, func(fleet *state.Fleet) (done bool, err error) {

@@ -3,10 +3,13 @@ package cli_test
 import (
 	"bytes"
 	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,7 +19,7 @@ import (
 	"github.com/davit-dev/davit/internal/cli"
 )
 
-// The subpackages share this suite, since each test program takes seconds to link. test/e2e runs the commands on clusters.
+// The subpackages share this suite, since each test program takes seconds to link. test/e2e runs the commands with a manager.
 func TestCLI(t *testing.T) {
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "CLI")
@@ -51,5 +54,28 @@ var _ = DescribeTable("A command line",
 	Entry(nil, "davit register shop", 2, "cluster-context"),
 	Entry(nil, "davit wait --for removed", 2, "names of profiles"),
 	Entry(nil, "davit plan -f -", 1, "no Kubernetes objects"),
+	Entry(nil, "davit backup", 2, "davit backup now CLUSTER..."),
+	Entry(nil, "davit uninstall --yes --namespace team", 2, "from all of them"),
+	Entry(nil, "davit pause profile --all --namespace=", 2, "is empty"),
+	Entry(nil, "davit register shop --cluster-context=", 2, "is empty"),
+	Entry(nil, "davit restore shop --from=", 2, "is empty"),
+	Entry(nil, "davit restore shop --backup=", 2, "is empty"),
+	Entry(nil, "davit wait --cluster=", 2, "is empty"),
+	Entry(nil, "davit wait --timeout -1s", 2, "0 for no limit"),
+	Entry(nil, "davit restore --follow r --dry-run", 2, "dry-run"),
+	Entry(nil, "davit import sveltos -f - --namespace prod", 2, "keeps the one"),
 	Entry(nil, "davit status", 1, "no cluster is configured"),
 )
+
+var _ = It("does not blame the network for a missing file", func() {
+	code, _, errOut := davit("", "davit plan -f absent.yaml")
+	Expect(errOut).To(Equal("error: stat absent.yaml: no such file or directory\n"))
+	Expect(code).To(Equal(1))
+})
+
+var _ = It("keeps to --timeout while a server hangs in discovery", func(SpecContext) {
+	hung := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	DeferCleanup(func() { hung.CloseClientConnections(); hung.Close() })
+	code, _, errOut := davit("", "davit wait --timeout 100ms --request-timeout 1h --server "+hung.URL)
+	Expect(code).To(Equal(4), errOut)
+}, SpecTimeout(2*time.Minute))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/davit-dev/davit/internal/cli/exit"
+	"github.com/davit-dev/davit/internal/cli/sveltos"
 	"github.com/davit-dev/davit/internal/cli/text"
 )
 
@@ -34,17 +35,29 @@ func (e *env) printer(w io.Writer) *text.Printer {
 	return p
 }
 
-// localize aims a suggested command at the cluster that this one was aimed at.
+// localize aims a suggested command at the cluster that this one was aimed at, as the same user. It repeats no token.
 func (e *env) localize(command string) string {
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				command += " --" + flag + " " + text.Shell(value)
+			}
+		}
+	}
+	f := e.flags
+	// The cutover is about all namespaces.
+	scoped := command == sveltos.CheckCommand || strings.Contains(command, " --namespace ")
 	if rest, ok := strings.CutPrefix(command, "davit "); ok {
-		command = e.name + " " + rest
+		if command = e.name + " " + rest; !scoped {
+			add("namespace", *f.Namespace)
+		}
 	}
-	if path := *e.flags.KubeConfig; path != "" {
-		command += " --kubeconfig " + text.Shell(path)
-	}
-	if name := *e.flags.Context; name != "" {
-		command += " --context " + text.Shell(name)
-	}
+	add("kubeconfig", *f.KubeConfig)
+	add("context", *f.Context)
+	add("server", *f.APIServer)
+	add("user", *f.AuthInfoName)
+	add("as", *f.Impersonate)
+	add("as-group", *f.ImpersonateGroup...)
 	return command
 }
 

@@ -24,7 +24,10 @@ No workload cluster is contacted. The namespace and all Secrets and ConfigMaps s
 	dryRun := command.Flags().Bool("dry-run", false, "List what would be removed")
 	timeout := timeoutFlag(command, 5*time.Minute)
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := e.connect(); err != nil {
+		if *e.flags.Namespace != "" {
+			return exit.Errorf(exit.Usage, "uninstall cannot take --namespace: it removes Davit's objects from all of them")
+		}
+		if err := e.connect(cmd.Context()); err != nil {
 			return err
 		}
 		found, err := uninstall.Find(cmd.Context(), e.source.Client)
@@ -34,7 +37,8 @@ No workload cluster is contacted. The namespace and all Secrets and ConfigMaps s
 		if !e.describeInstallation(found) || *dryRun {
 			return nil
 		}
-		e.say("\nAll profiles, ManagedClusters and BackupConfigs at %s go with the CRDs.\nTo keep the way back to your backups, first run `%s backups export`.", e.source.Config.Host, e.name)
+		e.say("\nAll profiles, ManagedClusters and BackupConfigs at %s go with the CRDs.\nTo keep the way back to your backups, first run `%s`.",
+			e.source.Config.Host, e.localize("davit backups export --to FILE"))
 		if err := e.confirm(cmd.Context(), *yes, "Uninstall?"); err != nil {
 			return err
 		}

@@ -52,9 +52,6 @@ func (e *env) wait() *cobra.Command {
 		case goal.value == forProtected && len(args) > 0:
 			return exit.Errorf(exit.Usage, "--for protected takes no profile; name a cluster with --cluster")
 		}
-		if err := e.connect(); err != nil {
-			return err
-		}
 		w := &waiter{env: e, goal: goal.value, failFast: *failFast, started: e.clock.Now(), said: map[string]string{}}
 		err := e.watch(cmd.Context(), *timeout, func(fleet *state.Fleet) (bool, error) {
 			if w.fleet == nil {
@@ -64,6 +61,9 @@ func (e *env) wait() *cobra.Command {
 			}
 			return w.see(fleet)
 		})
+		if err == nil && len(w.said) == 0 {
+			e.say("There is no profile to wait for.")
+		}
 		if code := exit.Code(err); code == exit.Timeout || code == exit.No {
 			w.explain()
 		}

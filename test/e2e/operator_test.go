@@ -206,8 +206,9 @@ var _ = Describe("An operator", Ordered, ContinueOnFailure, func() {
 		w.management.kubectl(`patch clustersummaries.%s legacy-sveltos-shop -n prod --type merge -p {"spec":{"clusterProfileSpec":%s}}`, group, leave).ok()
 		Expect(davit("import sveltos --check").ok()).To(ContainSubstring("kubectl delete"))
 		w.management.kubectl("delete clusterprofiles.%[1]s,clustersummaries.%[1]s --all --all-namespaces", group).ok()
-		Expect(davit("import sveltos --check").ok()).To(ContainSubstring("davit resume profile --all"))
-		davit("resume profile --all").ok()
+		Expect(davit("import sveltos --check").ok()).To(ContainSubstring("davit resume profile legacy"))
+		davit("resume profile legacy").ok()
+		Expect(davit("import sveltos --check -o json").ok()).To(ContainSubstring(`"stage": "Done"`))
 		davit("wait legacy --timeout 3m").ok()
 	})
 

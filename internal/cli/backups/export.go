@@ -62,7 +62,9 @@ func (a *Archive) ReadSecret(ctx context.Context, reader client.Reader) error {
 	if err := reader.Get(ctx, client.ObjectKey{Namespace: a.Cluster.Namespace, Name: a.SecretName}, &secret); err != nil {
 		return fmt.Errorf("reading the credential for the backups of %s: %w", a.Cluster, err)
 	}
-	a.Secret = secret.Data
+	if a.Secret = secret.Data; len(a.Secret) == 0 {
+		return fmt.Errorf("the credential for the backups of %s is missing from Secret %s", a.Cluster, a.SecretName)
+	}
 	return nil
 }
 
@@ -80,6 +82,12 @@ func ParseExport(data []byte) (Export, error) {
 	}
 	if export.APIVersion != exportAPIVersion {
 		return Export{}, fmt.Errorf("its format is %q and this davit reads %s; use the davit that wrote it", export.APIVersion, exportAPIVersion)
+	}
+	for _, archive := range export.Archives {
+		// A restore from it would fall back on whichever BackupConfig has that name.
+		if len(archive.Secret) == 0 {
+			return Export{}, fmt.Errorf("the secret of %s has been taken out of it", archive.Cluster)
+		}
 	}
 	return export, nil
 }

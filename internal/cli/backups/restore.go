@@ -2,7 +2,6 @@ package backups
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,10 +38,8 @@ type Choice struct {
 }
 
 // Choose returns the named backup of one cluster's archives or, without a name, the newest verified one.
+// There must be an archive.
 func Choose(archives []Archive, name string, now time.Time) (Choice, error) {
-	if len(archives) == 0 {
-		return Choice{}, errors.New("it has never had a storage location; name the cluster that was backed up with --from")
-	}
 	if name != "" {
 		// A name that Davit did not give is looked for in the current archive.
 		i := slices.IndexFunc(archives, func(a Archive) bool { return strings.HasPrefix(name, a.NamePrefix) })

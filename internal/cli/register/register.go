@@ -53,6 +53,15 @@ type Request struct {
 
 func (r Request) server() string { return cmp.Or(r.Server, r.Config.Host) }
 
+// WorkloadError is a failure in the cluster to add, and not in the management cluster.
+type WorkloadError struct {
+	host string
+	err  error
+}
+
+func (e WorkloadError) Error() string { return fmt.Sprintf("in the cluster at %s: %s", e.host, e.err) }
+func (e WorkloadError) Unwrap() error { return e.err }
+
 // Run registers the cluster, or gives one that is registered a new token. It returns when that token expires.
 func Run(ctx context.Context, management client.Client, r Request) (time.Time, error) {
 	// Whatever can be refused is, before the workload cluster is touched.
@@ -65,7 +74,7 @@ func Run(ctx context.Context, management client.Client, r Request) (time.Time, e
 	}
 	token, err := grant(ctx, workload, r)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("in the cluster at %s: %w", r.Config.Host, err)
+		return time.Time{}, WorkloadError{r.Config.Host, err}
 	}
 	kubeconfig, err := newKubeconfig(r, token.Token)
 	if err != nil {
@@ -94,10 +103,24 @@ func check(ctx context.Context, management client.Client, r Request) error {
 		return client.IgnoreNotFound(err)
 	}
 	// A kubeconfig that cannot be read is what registering again is there to mend.
-	if old, err := clusters.ParseKubeconfig(secret.Data[cluster.SecretKey], false); err == nil && old.Host != r.server() {
-		return fmt.Errorf("%s is the cluster at %s, not %s; choose another name, or pass --replace", r.Key, old.Host, r.server())
+	if old := serverOf(secret.Data[cluster.SecretKey]); old != "" && old != r.server() {
+		return fmt.Errorf("%s is the cluster at %s, not %s; choose another name, or pass --replace", r.Key, old, r.server())
 	}
 	return nil
+}
+
+// serverOf returns a kubeconfig's address, also if the manager would refuse its credential. It is "" if there is none.
+func serverOf(kubeconfig []byte) string {
+	config, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return ""
+	}
+	for name, cluster := range config.Clusters {
+		if current := config.Contexts[config.CurrentContext]; len(config.Clusters) == 1 || current != nil && current.Cluster == name {
+			return cluster.Server
+		}
+	}
+	return ""
 }
 
 func grant(ctx context.Context, workload client.Client, r Request) (*authenticationv1.TokenRequestStatus, error) {

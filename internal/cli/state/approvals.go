@@ -1,12 +1,14 @@
 package state
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/cli/exit"
 	"github.com/davit-dev/davit/internal/cli/text"
 )
 
@@ -73,6 +75,9 @@ func (f *Fleet) FindApproval(args []string) (Approval, error) {
 		return pending[i], nil
 	}
 	profile, err := f.FindProfile(args[0])
+	if exit.Code(err) == exit.Usage {
+		return Approval{}, err
+	}
 	if err != nil {
 		return Approval{}, fmt.Errorf("%q is neither a profile nor the token of an action that still waits; `davit approve` lists those", args[0])
 	}
@@ -84,8 +89,11 @@ func (f *Fleet) FindApproval(args []string) (Approval, error) {
 		}
 		pending = slices.DeleteFunc(pending, func(a Approval) bool { return a.Cluster == nil || *a.Cluster != cluster })
 	}
-	if len(pending) != 1 {
-		return Approval{}, fmt.Errorf("%d actions wait for approval there; `davit approve` lists all, with their tokens", len(pending))
+	switch len(pending) {
+	case 0:
+		return Approval{}, errors.New("nothing waits for approval there; `davit approve` lists what does")
+	case 1:
+		return pending[0], nil
 	}
-	return pending[0], nil
+	return Approval{}, exit.Errorf(exit.Usage, "%d actions wait for approval there; name one by its token, which `davit approve` lists", len(pending))
 }

@@ -17,6 +17,8 @@ import (
 
 // Objects are what a Fleet is made from. They must not be changed.
 type Objects struct {
+	// Namespace is set if the picture is limited to one.
+	Namespace string
 	Profiles  []v1alpha1.AnyProfile
 	Clusters  []clusters.Cluster
 	Summaries []*v1alpha1.ClusterSummary

@@ -80,7 +80,7 @@ func (s Source) read(ctx context.Context, reader client.Reader, wanted []kind) (
 	if err := group.Wait(); err != nil {
 		return nil, nil, err
 	}
-	var objects Objects
+	objects := Objects{Namespace: s.Namespace}
 	var served []kind
 	for i, list := range lists {
 		if list == nil {

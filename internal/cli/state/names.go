@@ -10,7 +10,10 @@ import (
 	"github.com/davit-dev/davit/internal/cli/text"
 )
 
-const namesSuggested = 8
+const (
+	namesSuggested       = 8
+	clusterProfilePrefix = string(v1alpha1.KindClusterProfile) + "/"
+)
 
 // ProfileName is what a person types for the profile: NAME, or NAMESPACE/NAME for a Profile.
 func ProfileName(id v1alpha1.ProfileID) string {
@@ -37,8 +40,9 @@ func (f *Fleet) ClusterNames(ids []v1alpha1.ClusterID) []string {
 	return names
 }
 
-// ParseProfile reads a ProfileName.
+// ParseProfile reads a ProfileName, or ClusterProfile/NAME. No namespace can be spelled so.
 func ParseProfile(name string) v1alpha1.ProfileID {
+	name = strings.TrimPrefix(name, clusterProfilePrefix)
 	if namespace, own, found := strings.Cut(name, "/"); found {
 		return v1alpha1.ProfileID{Kind: v1alpha1.KindProfile, Namespace: namespace, Name: own}
 	}
@@ -46,13 +50,16 @@ func ParseProfile(name string) v1alpha1.ProfileID {
 }
 
 // FindProfile returns the profile that a person means. A bare name is a ClusterProfile's, or else that of one Profile.
+// Someone who has named a namespace may well mean its Profile, and so must choose between the two.
 func (f *Fleet) FindProfile(name string) (v1alpha1.ProfileID, error) {
 	var all, near []string
 	for _, id := range f.KnownProfiles() {
-		if ProfileName(id) == name {
+		switch all = append(all, ProfileName(id)); {
+		case id == ParseProfile(name) && (f.Namespace == "" || id.Name != name):
 			return id, nil
-		}
-		if all = append(all, ProfileName(id)); id.Name == name {
+		case id.Name == name && id.Namespace == "":
+			near = append(near, clusterProfilePrefix+name)
+		case id.Name == name:
 			near = append(near, ProfileName(id))
 		}
 	}
@@ -73,6 +80,23 @@ func (f *Fleet) FindCluster(name string) (v1alpha1.ClusterID, error) {
 		err = notFound("cluster", name, nil, f.ClusterNames(known))
 	}
 	return v1alpha1.ClusterID{}, err
+}
+
+// FindRestore returns the ClusterRestore that [NAMESPACE/]NAME means.
+func (f *Fleet) FindRestore(name string) (*v1alpha1.ClusterRestore, error) {
+	var all, matches []string
+	var found *v1alpha1.ClusterRestore
+	for i := range f.Restores {
+		restore := &f.Restores[i]
+		full := restore.Namespace + "/" + restore.Name
+		if all = append(all, full); name == full || name == restore.Name {
+			found, matches = restore, append(matches, full)
+		}
+	}
+	if len(matches) != 1 {
+		return nil, notFound("ClusterRestore", name, matches, all)
+	}
+	return found, nil
 }
 
 // MatchCluster returns the one of ids that name means, or nil if it means none.

@@ -13,7 +13,7 @@ import (
 
 // Report is the state of a fleet.
 type Report struct {
-	// Ready is true if every profile is Provisioned on all of its clusters and nothing waits for a person.
+	// Ready is true if every profile's latest spec is Provisioned on all of its clusters and nothing waits for a person.
 	Ready     bool             `json:"ready"`
 	Counts    state.Counts     `json:"counts"`
 	Profiles  []Profile        `json:"profiles"`
@@ -28,7 +28,7 @@ type Profile struct {
 	Counts state.Counts `json:"counts"`
 	Paused bool         `json:"paused,omitempty"`
 	DryRun bool         `json:"dryRun,omitempty"`
-	// Problem is what is wrong with the profile itself.
+	// Problem is what holds the profile itself, on all clusters alike.
 	Problem string `json:"problem,omitempty"`
 	// UnresolvedLookups counts the clusters on which a lookup has no answer.
 	UnresolvedLookups int `json:"unresolvedLookups,omitempty"`
@@ -82,7 +82,7 @@ func Of(fleet *state.Fleet, only []v1alpha1.ProfileID) Report {
 		return len(only) > 0 && !slices.Contains(only, state.ParseProfile(a.Profile))
 	})
 	report.Ready = len(report.Causes)+len(report.Approvals) == 0 &&
-		!slices.ContainsFunc(report.Profiles, func(p Profile) bool { return p.Problem != "" })
+		!slices.ContainsFunc(report.Profiles, func(p Profile) bool { return p.Problem != "" || p.Paused })
 	return report
 }
 
@@ -104,7 +104,12 @@ func profileOf(fleet *state.Fleet, id v1alpha1.ProfileID) Profile {
 	row := Profile{Name: state.ProfileName(id), Counts: state.Count(fleet.DeploymentsOf(id))}
 	if profile := fleet.Profile(id); profile != nil {
 		row.Paused, row.DryRun = v1alpha1.IsPaused(profile), profile.GetSpec().SyncMode == v1alpha1.SyncDryRun
-		if problem := state.Problem(profile); problem != nil {
+		switch problem := state.Problem(profile); {
+		case profile.GetDeletionTimestamp() != nil:
+			row.Problem = "it is being deleted"
+		case !state.Observed(profile):
+			row.Problem = state.NotObserved
+		case problem != nil:
 			row.Problem = problem.Message
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 )
@@ -15,7 +17,21 @@ const (
 	// renewedKey is where Sveltos puts a kubeconfig with a renewed token.
 	renewedKey  = "re-kubeconfig"
 	minLifetime = 10 * time.Minute
+	// annotationShard assigns a cluster to one of Sveltos's sets of controllers.
+	annotationShard = "sharding." + domain + "/key"
 )
+
+func clusterAPIKind() schema.GroupKind {
+	return schema.GroupKind{Group: clusterv1.GroupVersion.Group, Kind: clusterv1.ClusterKind}
+}
+
+// reviewShard does not turn the annotation into Davit's label: nothing would serve the cluster until that shard's manager runs.
+func (i *item) reviewShard() {
+	if key := i.from.GetAnnotations()[annotationShard]; key != "" && i.from.GetLabels()[v1alpha1.LabelShard] == "" {
+		i.note("Davit does not read the annotation %s, so its unsharded manager serves this cluster; to keep the shard, "+
+			"start a manager with --shard=%s and label the cluster %s=%[2]s", annotationShard, key, v1alpha1.LabelShard)
+	}
+}
 
 func kubeconfigSecret(cluster *unstructured.Unstructured) string {
 	name, _, _ := unstructured.NestedString(cluster.Object, "spec", "kubeconfigName")
@@ -42,6 +58,7 @@ func (i *item) cluster() map[string]any {
 		}
 	}
 	i.kubeconfigKey(spec)
+	i.reviewShard()
 	return spec
 }
 

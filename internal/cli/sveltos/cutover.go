@@ -2,6 +2,7 @@ package sveltos
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,20 +27,26 @@ const (
 	Draining Stage = "Draining"
 	// Resume means that Davit's profiles can be resumed.
 	Resume Stage = "Resume"
+	// Done means that no profile waits for the cutover any more.
+	Done Stage = "Done"
 )
+
+// CheckCommand gives the stage.
+const CheckCommand = "davit import sveltos --check"
 
 // Cutover is the verdict on a management cluster that holds both controllers.
 type Cutover struct {
 	Stage Stage `json:"stage"`
 	// Blockers make the stage Unsafe.
 	Blockers []text.Advice `json:"blockers"`
-	Next     text.Advice   `json:"next"`
+	// Warnings name what Davit would do that Sveltos does not.
+	Warnings []string    `json:"warnings"`
+	Next     text.Advice `json:"next"`
 }
 
 // Check compares Sveltos's profiles and summaries with Davit's fleet.
 func Check(objects []*unstructured.Unstructured, fleet *state.Fleet) Cutover {
-	const again = "davit import sveltos --check"
-	c := Cutover{Blockers: []text.Advice{}}
+	c := Cutover{Blockers: []text.Advice{}, Warnings: []string{}}
 	summaries := map[v1alpha1.ProfileID][]*unstructured.Unstructured{}
 	for _, obj := range objects {
 		if obj.GroupVersionKind().Group == groupConfig && obj.GetKind() == kindSummary {
@@ -54,11 +61,13 @@ func Check(objects []*unstructured.Unstructured, fleet *state.Fleet) Cutover {
 		id := v1alpha1.ProfileID{Kind: v1alpha1.ProfileKind(obj.GetKind()), Namespace: obj.GetNamespace(), Name: obj.GetName()}
 		c.checkLeaves(id, obj, summaries[id])
 		c.checkHeir(id, fleet, resumed, summaries[id])
-		if delete(summaries, id); obj.GetDeletionTimestamp() == nil {
+		if obj.GetDeletionTimestamp() == nil {
 			remaining++
+			c.checkSpread(id, resumed, summaries[id])
 		} else {
 			leaving++
 		}
+		delete(summaries, id)
 	}
 	var orphans []*unstructured.Unstructured
 	for _, others := range summaries {
@@ -67,18 +76,41 @@ func Check(objects []*unstructured.Unstructured, fleet *state.Fleet) Cutover {
 	c.checkSummaries("deleted profiles", orphans, "Sveltos is about to uninstall their content: stop its controller now.")
 	switch {
 	case len(c.Blockers) > 0:
-		c.Stage, c.Next = Unsafe, text.Advice{Text: "Delete nothing yet. Mend the above, then check again:", Command: again}
+		c.Stage, c.Next = Unsafe, text.Advice{Text: "Delete nothing yet. Mend the above, then check again:", Command: CheckCommand}
 	case remaining > 0:
 		c.Stage, c.Next = DeleteProfiles, text.Advice{
 			Text:    "Sveltos will leave everything in place. Delete its profiles while it still runs, then check again:",
 			Command: "kubectl delete clusterprofiles." + groupConfig + ",profiles." + groupConfig + " --all --all-namespaces",
 		}
 	case leaving > 0:
-		c.Stage, c.Next = Draining, text.Advice{Text: "Sveltos is still letting go. Keep it running, and check again:", Command: again}
+		c.Stage, c.Next = Draining, text.Advice{Text: "Sveltos is still letting go. Keep it running, and check again:", Command: CheckCommand}
 	default:
-		c.Stage, c.Next = Resume, text.Advice{Text: "Sveltos manages nothing any more. Let Davit take over:", Command: "davit resume profile --all"}
+		c.finish(fleet)
 	}
 	return c
+}
+
+// finish resumes only what the import paused. A profile that was paused in Sveltos, or by a person, stays so.
+func (c *Cutover) finish(fleet *state.Fleet) {
+	var waiting, others []string
+	for _, profile := range fleet.Profiles {
+		annotations := maps.Clone(profile.GetAnnotations())
+		imported := annotations[v1alpha1.AnnotationPaused] == pausedByImport
+		delete(annotations, v1alpha1.AnnotationPaused)
+		switch name := state.ProfileName(profile.ID()); {
+		case imported && !v1alpha1.IsPaused(&metav1.ObjectMeta{Annotations: annotations}):
+			waiting = append(waiting, name)
+		case v1alpha1.IsPaused(profile) || profile.GetSpec().SyncMode == v1alpha1.SyncDryRun:
+			others = append(others, name)
+		}
+	}
+	if len(others) > 0 {
+		c.Warnings = append(c.Warnings, "These are in DryRun, or paused for another reason than the import, and stay so until you change that: "+text.Some(others, 20))
+	}
+	c.Stage, c.Next = Done, text.Advice{Text: "Sveltos has no profile left, and none of Davit's waits for it."}
+	if len(waiting) > 0 {
+		c.Stage, c.Next = Resume, text.Advice{Text: "Sveltos manages nothing any more. Let Davit take over:", Command: "davit resume profile " + strings.Join(waiting, " ")}
+	}
 }
 
 func (c *Cutover) block(command, format string, args ...any) {
@@ -119,7 +151,7 @@ func (c *Cutover) checkSummaries(owner string, summaries []*unstructured.Unstruc
 // checkHeir makes sure that Davit will take over on every cluster, and does not yet.
 func (c *Cutover) checkHeir(id v1alpha1.ProfileID, fleet, resumed *state.Fleet, summaries []*unstructured.Unstructured) {
 	heir := fleet.Profile(id)
-	if heir == nil {
+	if heir == nil || heir.GetDeletionTimestamp() != nil {
 		c.block("", "Davit has no %s. Apply the output of `davit import sveltos`.", id)
 		return
 	}
@@ -143,12 +175,30 @@ func (c *Cutover) checkHeir(id v1alpha1.ProfileID, fleet, resumed *state.Fleet, 
 	}
 }
 
-// unpaused returns the fleet as it would be with every profile resumed.
+// checkSpread names the clusters that only Davit would go to, such as those that Sveltos finds unready or was told to skip.
+func (c *Cutover) checkSpread(id v1alpha1.ProfileID, resumed *state.Fleet, summaries []*unstructured.Unstructured) {
+	has := map[v1alpha1.ClusterID]bool{}
+	for _, summary := range summaries {
+		has[clusterOf(summary)] = true
+	}
+	var added []string
+	for _, d := range resumed.DeploymentsOf(id) {
+		if !has[d.Cluster] {
+			added = append(added, d.Cluster.String())
+		}
+	}
+	if len(added) > 0 {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("Davit's %s would also go to %s, where Sveltos does not have it.", id, text.Some(added, 5)))
+	}
+}
+
+// unpaused returns the fleet as it would be with every profile resumed, and out of DryRun, which pulls in no prerequisite.
 func unpaused(fleet *state.Fleet) *state.Fleet {
 	objects := state.Objects{Clusters: fleet.Clusters}
 	for _, profile := range fleet.Profiles {
 		resumed := profile.DeepCopyObject().(v1alpha1.AnyProfile)
 		resumed.SetAnnotations(nil)
+		resumed.GetSpec().SyncMode = v1alpha1.SyncContinuous
 		objects.Profiles = append(objects.Profiles, resumed)
 	}
 	return state.New(objects)

@@ -13,7 +13,7 @@ import (
 	"github.com/davit-dev/davit/internal/render"
 )
 
-// Read returns Sveltos's objects in a management cluster. With a namespace, it leaves out those of other namespaces.
+// Read returns Sveltos's objects in a management cluster. With a namespace, it returns only those in it.
 func Read(ctx context.Context, c client.Client, namespace string) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, kind := range []schema.GroupKind{
@@ -23,9 +23,11 @@ func Read(ctx context.Context, c client.Client, namespace string) ([]*unstructur
 		{Group: groupConfig, Kind: "ClusterPromotion"}, {Group: groupLib, Kind: "ClusterSet"}, {Group: groupLib, Kind: "Set"},
 		{Group: groupLib, Kind: "EventTrigger"}, {Group: groupLib, Kind: "Classifier"},
 		{Group: groupLib, Kind: "ClusterHealthCheck"}, {Group: groupLib, Kind: "RoleRequest"},
+		// These stay as they are, and may carry an annotation of Sveltos's.
+		clusterAPIKind(),
 	} {
 		mapping, err := c.RESTMapper().RESTMapping(kind)
-		if meta.IsNoMatchError(err) {
+		if meta.IsNoMatchError(err) || err == nil && namespace != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			continue
 		}
 		var list unstructured.UnstructuredList

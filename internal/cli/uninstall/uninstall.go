@@ -14,9 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
@@ -24,71 +22,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/shard"
 )
 
 const (
-	labelName     = "app.kubernetes.io/name"
-	name          = "davit"
-	pollInterval  = 500 * time.Millisecond
-	patchesAtOnce = 16
+	labelComponent = "app.kubernetes.io/component"
+	pollInterval   = 500 * time.Millisecond
+	patchesAtOnce  = 16
 )
-
-// Installation is Davit's own objects.
-type Installation struct {
-	// CRDs take all profiles, clusters and summaries with them.
-	CRDs []apiextensionsv1.CustomResourceDefinition
-	// Objects are the manager's, its roles and its policies.
-	Objects []metav1.PartialObjectMetadata
-}
-
-// Find lists what there is to remove.
-func Find(ctx context.Context, c client.Reader) (Installation, error) {
-	const rbac, admission, monitoring = "rbac.authorization.k8s.io", "admissionregistration.k8s.io", "monitoring.coreos.com"
-	var found Installation
-	crds, err := list(ctx, c, apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	if err != nil {
-		return found, err
-	}
-	for _, listed := range crds {
-		if _, group, _ := strings.Cut(listed.Name, "."); group == v1alpha1.Group {
-			var crd apiextensionsv1.CustomResourceDefinition
-			if err := c.Get(ctx, client.ObjectKey{Name: listed.Name}, &crd); err == nil {
-				found.CRDs = append(found.CRDs, crd)
-			} else if !apierrors.IsNotFound(err) {
-				return found, err
-			}
-		}
-	}
-	for _, kind := range []schema.GroupKind{
-		{Group: "apps", Kind: "Deployment"}, {Group: "policy", Kind: "PodDisruptionBudget"}, {Kind: "Service"},
-		{Group: monitoring, Kind: "ServiceMonitor"}, {Group: monitoring, Kind: "PrometheusRule"},
-		{Group: admission, Kind: "ValidatingAdmissionPolicyBinding"}, {Group: admission, Kind: "ValidatingAdmissionPolicy"},
-		{Group: rbac, Kind: "RoleBinding"}, {Group: rbac, Kind: "Role"}, {Group: rbac, Kind: "ClusterRoleBinding"},
-		{Group: rbac, Kind: "ClusterRole"}, {Kind: "ServiceAccount"},
-	} {
-		objects, err := list(ctx, c, kind.WithVersion("v1"), client.MatchingLabels{labelName: name})
-		if err != nil {
-			return found, err
-		}
-		found.Objects = append(found.Objects, slices.DeleteFunc(objects, func(obj metav1.PartialObjectMetadata) bool { return !ours(obj.Name) })...)
-	}
-	return found, nil
-}
-
-func ours(object string) bool { return object == name || strings.HasPrefix(object, name+"-") }
-
-// list takes a kind that is not served for one with no objects.
-func list(ctx context.Context, c client.Reader, kind schema.GroupVersionKind, options ...client.ListOption) ([]metav1.PartialObjectMetadata, error) {
-	var objects metav1.PartialObjectMetadataList
-	objects.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := c.List(ctx, &objects, options...); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
-		return nil, err
-	}
-	for i := range objects.Items {
-		objects.Items[i].SetGroupVersionKind(kind)
-	}
-	return objects.Items, nil
-}
 
 // Remover removes an Installation. Run again after a failure, it goes on where it stopped.
 type Remover struct {
@@ -161,7 +102,7 @@ func (r Remover) stopManagers(ctx context.Context, found Installation) ([]coordi
 	err := r.until(ctx, func(ctx context.Context) (string, error) {
 		leases = nil
 		var pods corev1.PodList
-		if err := r.Client.List(ctx, &pods, client.MatchingLabels{labelName: name, "app.kubernetes.io/component": "manager"}); err != nil {
+		if err := r.Client.List(ctx, &pods, client.MatchingLabels{labelName: name}); err != nil {
 			return "", err
 		}
 		for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
@@ -169,17 +110,23 @@ func (r Remover) stopManagers(ctx context.Context, found Installation) ([]coordi
 			if err := r.Client.List(ctx, &all, client.InNamespace(namespace)); err != nil {
 				return "", err
 			}
-			leases = append(leases, slices.DeleteFunc(all.Items, func(l coordinationv1.Lease) bool { return !ours(l.Name) })...)
+			leases = append(leases, slices.DeleteFunc(all.Items, func(l coordinationv1.Lease) bool { return !isLeaderLease(l.Name) })...)
 		}
 		return running(pods.Items, leases, r.Clock.Now()), nil
 	})
 	return leases, err
 }
 
+func isLeaderLease(lease string) bool {
+	return lease == shard.LeaseName(shard.Unsharded) || lease == shard.LeaseName(strings.TrimPrefix(lease, name+"-shard-"))
+}
+
 // running names a sign that a manager still runs, or returns "".
 func running(pods []corev1.Pod, leases []coordinationv1.Lease, now time.Time) string {
 	for _, pod := range pods {
-		if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+		component := pod.Labels[labelComponent]
+		manager := component == "manager" || strings.HasPrefix(component, "shard-")
+		if manager && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			return fmt.Sprintf("Pod %s/%s to stop", pod.Namespace, pod.Name)
 		}
 	}

@@ -23,6 +23,8 @@ type remedy struct{ reasons, text, command string }
 const (
 	retry       = "davit retry PROFILE CLUSTER"
 	editProfile = "kubectl edit OBJECT"
+
+	credentialReasons = "KubeconfigMissing KubeconfigInvalid Unauthorized WatchForbidden"
 )
 
 func remedies() []remedy {
@@ -39,9 +41,10 @@ func remedies() []remedy {
 		{"InvalidSelector", "Correct clusterSelector. Nothing is withdrawn meanwhile.", editProfile},
 		{"WithdrawalHeld", "If these clusters were not meant to stop matching, undo the edit to the selector or the labels. Nothing has been removed from them.", ""},
 		{"ProfileMissing", "Create the profile again, and it takes over what is on the cluster.", ""},
+		{"ShardUnserved", "Start a manager for that shard, or change the cluster's label " + v1alpha1.LabelShard + ".", "kubectl edit CLUSTEROBJECT"},
 		{"ClusterNotReady", "Cluster API has not initialized the control plane. Work starts when it has.", "kubectl describe CLUSTEROBJECT"},
 		{"ClusterUnreachable DiscoveryFailed", "Check that the API server is up and that the manager can reach it. Work resumes by itself.", "kubectl describe CLUSTEROBJECT"},
-		{"KubeconfigMissing KubeconfigInvalid Unauthorized WatchForbidden",
+		{credentialReasons,
 			"Give Davit a working credential: correct the kubeconfig Secret, or register the cluster again.",
 			"davit register NAME --namespace NAMESPACE --cluster-context CONTEXT"},
 		{"Empty", "A chart may skip objects while a lookup is empty. If this one is needed, create it or see why its controller has not. " +
@@ -105,6 +108,9 @@ func (s subject) remedy(reason string) []text.Advice {
 		return s.fill("Resume the cluster:", "davit resume cluster CLUSTER")
 	case reason == v1alpha1.ReasonPaused:
 		return s.fill("Resume the profile:", "davit resume profile PROFILE")
+	case slices.Contains(strings.Fields(credentialReasons), reason) && s.cluster != nil && s.cluster.Kind == v1alpha1.KindCluster:
+		// Registering it would add a second cluster of the same name.
+		return s.fill("Cluster API writes this cluster's kubeconfig Secret. Check its control plane provider.", "kubectl describe CLUSTEROBJECT")
 	}
 	for _, r := range remedies() {
 		if slices.Contains(strings.Fields(r.reasons), reason) {

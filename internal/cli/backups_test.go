@@ -1,0 +1,46 @@
+package cli_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/cli/backups"
+	"github.com/davit-dev/davit/internal/cli/state/statetest"
+)
+
+var _ = Describe("backups", func() {
+	now := time.Date(2026, 1, 10, 0, 0, 0, 0, time.UTC)
+	record := func(name string, age time.Duration) *v1alpha1.BackupRecord {
+		return &v1alpha1.BackupRecord{Name: name, Time: metav1.NewTime(now.Add(-age)), Expires: new(metav1.NewTime(now.Add(72*time.Hour - age)))}
+	}
+
+	It("counts neither a cluster without a BackupConfig nor a stale condition as protected", func() {
+		var b builder
+		b.Cluster("bare")
+		for name, age := range map[string]time.Duration{"fresh": time.Hour, "stale": 30 * time.Hour, "deleted": time.Hour} {
+			if name != "deleted" {
+				b.Cluster(name)
+			}
+			backupConfig(&b, name).Status = v1alpha1.BackupConfigStatus{LastVerified: record(name, age),
+				Conditions: []metav1.Condition{{Type: v1alpha1.ConditionProtected, Status: metav1.ConditionTrue, Reason: "BackupVerified"}}}
+		}
+		Expect(backups.List(b.Fleet(), now).Clusters).To(HaveExactElements(
+			HaveField("Reason", "NoBackupConfig"), HaveField("Reason", "RPOExceeded"), HaveField("Protected", true), HaveField("Gone", true)))
+	})
+
+	It("restores a replaced cluster from its earlier archive, but not from an expired backup", func() {
+		archives := []backups.Archive{{}, {Cluster: statetest.ID("shop"), LastVerified: record("old-1", time.Hour)}}
+		Expect(backups.Choose(archives, "", now)).To(HaveField("Backup", "old-1"))
+		Expect(backups.Choose(archives, "", now.Add(100*time.Hour))).Error().To(MatchError(ContainSubstring("--backup")))
+	})
+
+	It("refuses an export of another version or without its secrets, and quotes nothing of a damaged one", func() {
+		Expect(backups.ParseExport([]byte("{kind: BackupExport, apiVersion: cli.davit.dev/v2}"))).Error().To(MatchError(ContainSubstring("v2")))
+		Expect(backups.ParseExport([]byte("{kind: BackupExport, apiVersion: cli.davit.dev/v1, archives: [{}]}"))).Error().To(MatchError(ContainSubstring("taken out")))
+		Expect(backups.ParseExport([]byte("archives: hunter2"))).Error().To(MatchError(Not(ContainSubstring("hunter2"))))
+	})
+})
