@@ -112,8 +112,9 @@ var _ = Describe("On an API server", Ordered, ContinueOnFailure, func() {
 		Expect(exits(1, "restore --follow r")).To(ContainSubstring(`there is no ClusterRestore "r"`))
 	})
 
-	It("says that the target of a restore does not exist", func() {
-		Expect(exits(0, "restore ManagedCluster/dev/shpo --from dev/shop --backup x --yes --wait=false")).To(ContainSubstring("that cluster does not exist"))
+	It("says how much a restore covers, and that its target does not exist", func() {
+		Expect(exits(0, "restore ManagedCluster/dev/shpo --from dev/shop --backup x --yes --wait=false --existing update")).To(And(
+			ContainSubstring("all namespaces of the backup; objects that exist are overwritten"), ContainSubstring("that cluster does not exist")))
 	})
 
 	It("ends `backup now` when another request takes its place", func(ctx SpecContext) {

@@ -65,7 +65,12 @@ A cluster that does not exist yet is named as KIND/NAMESPACE/NAME. Interrupting 
 	for _, name := range strings.Fields("from from-export backup after namespaces map existing unlabeled velero-namespace pause-after dry-run wait") {
 		command.MarkFlagsMutuallyExclusive("follow", name)
 	}
-	command.RunE = func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args[0]) }
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.Changed("namespaces") && len(r.spec.Namespaces) == 0 {
+			return exit.Errorf(exit.Usage, "--namespaces is empty; name some, or leave the flag out to restore all")
+		}
+		return r.run(cmd.Context(), args[0])
+	}
 	return command
 }
 
@@ -122,7 +127,11 @@ func restoreTarget(fleet *state.Fleet, name string) (v1alpha1.ClusterID, error) 
 }
 
 func (r *restoreRun) describe(fleet *state.Fleet, choice backups.Choice, target v1alpha1.ClusterID, secret *corev1.Secret) {
-	r.say("backup: %s\nof:     %s\nonto:   %s", choice.Describe(r.clock.Now()), choice.Cluster, target)
+	scope := cmp.Or(strings.Join(r.spec.Namespaces, ", "), "all namespaces of the backup")
+	if r.spec.ExistingResourcePolicy == v1alpha1.ExistingUpdate {
+		scope += "; objects that exist are overwritten"
+	}
+	r.say("backup: %s\nof:     %s\nonto:   %s\nscope:  %s", choice.Describe(r.clock.Now()), choice.Cluster, target, scope)
 	if fleet.Cluster(target) == nil {
 		r.say("%s that cluster does not exist, and the restore waits until it does", text.Yellow.Of("note:"))
 	}

@@ -99,6 +99,8 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 the answer is no, 4 timed out, 13
 			return err
 		},
 	}
+	// Cobra would give it -v, which in kubectl is the level of logging.
+	root.Flags().Bool("version", false, "Print this program's version")
 	root.SetIn(e.In)
 	root.SetOut(e.Out)
 	root.SetErr(e.ErrOut)
