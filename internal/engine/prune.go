@@ -79,7 +79,7 @@ func (p *pass) giveUpRelease(ctx context.Context, stored record.Release, disposa
 	state, err := p.engine.helm.Observe(ctx, p.helmTarget(), stored.Namespace, stored.Name)
 	if err == nil && !state.Exists() && disposal == deleteContent {
 		// An uninstall that was cut short may still have history or a namespace to see off.
-		return p.uninstall(ctx, stored)
+		return p.uninstall(ctx, stored, state)
 	}
 	if err != nil || state.Owner != p.owner {
 		return err
@@ -89,7 +89,7 @@ func (p *pass) giveUpRelease(ctx context.Context, stored record.Release, disposa
 		return err
 	}
 	if heir == "" && disposal == deleteContent {
-		return p.uninstall(ctx, stored)
+		return p.uninstall(ctx, stored, state)
 	}
 	defer p.engine.claims.Wake(p.remote.scope, heir)
 	return p.engine.helm.SetOwner(ctx, p.helmTarget(), stored.Namespace, stored.Name, heir)

@@ -186,15 +186,15 @@ func (p *pass) uninstallListed(ctx context.Context, u *releaseUnit) error {
 	} else if holder != nil {
 		return p.conflict(u.ref(), holder)
 	}
-	err := p.uninstall(ctx, u.stored())
+	err := p.uninstall(ctx, u.stored(), u.state)
 	if err == nil {
 		u.state = release.State{}
 	}
 	return err
 }
 
-func (p *pass) uninstall(ctx context.Context, stored record.Release) error {
-	retained, err := p.engine.helm.Uninstall(ctx, p.helmTarget(), stored.Namespace, stored.Name, stored.Options)
+func (p *pass) uninstall(ctx context.Context, stored record.Release, state release.State) error {
+	retained, err := p.engine.helm.Uninstall(ctx, p.helmTarget(), stored.Namespace, stored.Name, stored.Options, state)
 	p.retain(p.remote, retained...)
 	return err
 }

@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,26 +21,22 @@ import (
 	"github.com/davit-dev/davit/internal/object"
 )
 
-// parallelWrites bounds the requests in flight for objects of one kind.
-const parallelWrites = 8
-
-// apply writes objects in order, one kind at a time. With take, it also writes
-// over objects that are not the release's.
-func (o *operation) apply(ctx context.Context, objects []*unstructured.Unstructured, prior *footprint, take bool) error {
+// apply writes objects in order, one kind at a time, and leaves their receipts in rec.
+// With take, it also writes over objects that are not the release's.
+func (o *operation) apply(ctx context.Context, rec *record, objects []*unstructured.Unstructured, prior *footprint, take bool) error {
 	if err := o.openTerse(); err != nil {
 		return err
 	}
-	for len(objects) > 0 {
-		// A chart may render an object twice, and the later one wins.
-		size, names := 0, map[object.Ref]bool{}
-		for size < len(objects) && objects[size].GetKind() == objects[0].GetKind() && !names[identityOf(objects[size])] {
-			names[identityOf(objects[size])] = true
-			size++
-		}
-		batch := objects[:size]
-		err := inParallel(batch, func(obj *unstructured.Unstructured) error {
+	rec.annex.Receipts = receipts{}
+	for batch := range byKind(objects, object.RefOf) {
+		written := make([]metav1.Object, len(batch))
+		err := inParallel(batch, func(i int, obj *unstructured.Unstructured) error {
 			ref := object.RefOf(obj)
-			if err := o.whileSchemaLags(ctx, ref, func() error { return o.put(ctx, obj, prior.of(ref), take) }); err != nil {
+			put := func() (err error) {
+				written[i], err = o.put(ctx, obj, prior.of(ref), take)
+				return err
+			}
+			if err := o.whileSchemaLags(ctx, ref, put); err != nil {
 				return fmt.Errorf("%s: %w", ref, err)
 			}
 			return nil
@@ -53,61 +47,43 @@ func (o *operation) apply(ctx context.Context, objects []*unstructured.Unstructu
 		if err != nil {
 			return err
 		}
-		objects = objects[size:]
+		for i, live := range written {
+			rec.annex.Receipts.note(object.RefOf(batch[i]), live, o.key.String())
+		}
 	}
 	return nil
 }
 
-// inParallel returns the error of the first item that failed, so that a message does not change from try to try.
-func inParallel[T any](items []T, work func(T) error) error {
-	if len(items) == 1 {
-		return work(items[0])
-	}
-	var group errgroup.Group
-	group.SetLimit(parallelWrites)
-	errs := make([]error, len(items))
-	for i, item := range items {
-		group.Go(func() error {
-			defer recoverInto(&errs[i])
-			errs[i] = work(item)
-			return nil
-		})
-	}
-	errs = append(errs, group.Wait())
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
-	}
-	return nil
-}
-
-// put creates or updates one object, trying first what is likelier.
-func (o *operation) put(ctx context.Context, obj *unstructured.Unstructured, known trace, take bool) error {
+// put creates or updates one object, trying first what is likelier. It returns
+// the object as the server last showed it, or nil if that is not known.
+func (o *operation) put(ctx context.Context, obj *unstructured.Unstructured, known trace, take bool) (metav1.Object, error) {
 	var createErr error
 	if len(known.versions) == 0 {
 		// An existing object is not always reported as such: a quota or a taken port may speak first.
-		if createErr = o.create(ctx, obj); !isAnswer(createErr) {
-			return createErr
+		var created metav1.Object
+		if created, createErr = o.create(ctx, obj); !isAnswer(createErr) {
+			return created, createErr
 		}
 	}
 	live := object.RefOf(obj).Empty()
 	err := o.client.Get(ctx, client.ObjectKeyFromObject(obj), live)
 	switch {
 	case err != nil && createErr != nil:
-		return createErr
+		return nil, createErr
 	case apierrors.IsNotFound(err):
 		return o.create(ctx, obj)
 	case err != nil:
-		return err
+		return nil, err
 	case !take && !known.certain && holderOf(live) != o.key.String():
-		return conflictWith(live)
+		return nil, conflictWith(live)
 	case live.GetDeletionTimestamp() != nil && !known.certain:
-		return errors.New("an earlier object of this name is still being deleted")
+		return nil, errors.New("an earlier object of this name is still being deleted")
 	case o.opts.upgrade.Force:
 		replacement := obj.DeepCopy()
 		replacement.SetResourceVersion(live.GetResourceVersion())
-		return o.client.Update(ctx, replacement, client.FieldValidation(o.opts.fieldValidation()))
+		return replacement, o.client.Update(ctx, replacement, client.FieldValidation(o.opts.fieldValidation()))
 	}
-	return o.patch(ctx, obj, live, known.versions)
+	return live, o.patch(ctx, obj, live, known.versions)
 }
 
 // isAnswer reports whether err came from the API server.

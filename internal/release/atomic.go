@@ -50,7 +50,7 @@ func (o *operation) rollBack(ctx context.Context) error {
 	if err := o.runHooks(ctx, rec, helmrelease.HookPreRollback); err != nil {
 		return err
 	}
-	if err := o.apply(ctx, objects, prior, false); err != nil {
+	if err := o.apply(ctx, rec, objects, prior, false); err != nil {
 		return err
 	}
 	if err := o.prune(ctx, rec, objects, prior); err != nil {

@@ -91,7 +91,7 @@ func (o *operation) applyCRDs(ctx context.Context, crds []*unstructured.Unstruct
 	if err := o.place(crds, nil); err != nil {
 		return err
 	}
-	err := inParallel(crds, func(crd *unstructured.Unstructured) error {
+	err := inParallel(crds, func(_ int, crd *unstructured.Unstructured) error {
 		var err error
 		if crd = crd.DeepCopy(); o.opts.upgradeCRDs {
 			err = o.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(crd), client.ForceOwnership)

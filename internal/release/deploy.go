@@ -187,7 +187,7 @@ func (o *operation) applyRevision(ctx context.Context, rec *record, d *draft, pr
 	if err := o.runHooks(ctx, rec, event); err != nil {
 		return err
 	}
-	if err := o.apply(ctx, d.objects, prior, o.opts.takesOwnership(d.install)); err != nil {
+	if err := o.apply(ctx, rec, d.objects, prior, o.opts.takesOwnership(d.install)); err != nil {
 		return err
 	}
 	return o.prune(ctx, rec, d.objects, prior)

@@ -24,6 +24,13 @@ type trace struct {
 	// certain: a revision that holds it succeeded. Otherwise an object of this
 	// name is the release's only if it carries the release's marks.
 	certain bool
+	// receipt is from the last revision that holds it, if that has one.
+	receipt receipt
+}
+
+// retained reports whether the object's last form says that it must stay.
+func (t trace) retained(ref object.Ref, deleteData bool) bool {
+	return len(t.versions) > 0 && object.Retained(ref, t.versions[len(t.versions)-1].GetAnnotations(), deleteData)
 }
 
 func (f *footprint) add(ref object.Ref) *trace {
@@ -63,8 +70,9 @@ func (o *operation) footprint(ctx context.Context) (*footprint, error) {
 			return nil, err
 		}
 		for _, obj := range objects {
-			known := found.add(object.RefOf(obj))
-			known.versions = append(known.versions, obj)
+			ref := object.RefOf(obj)
+			known := found.add(ref)
+			known.versions, known.receipt = append(known.versions, obj), rec.annex.Receipts[ref.String()]
 			known.certain = known.certain || rev.number == base || rec.annex.Proven
 		}
 		for _, ref := range rec.annex.Leftovers {

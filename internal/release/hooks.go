@@ -93,14 +93,15 @@ func (o *operation) startHook(ctx context.Context, hook *helmrelease.Hook) error
 // putHook creates a hook's object. What an interrupted run left is replaced
 // whatever the delete policy, or that run could never be repeated.
 func (o *operation) putHook(ctx context.Context, hook *helmrelease.Hook, obj *unstructured.Unstructured) error {
-	err := o.create(ctx, obj)
+	_, err := o.create(ctx, obj)
 	if !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	ref := object.RefOf(obj)
 	live := ref.Empty()
 	if err := o.client.Get(ctx, ref.Key(), live); apierrors.IsNotFound(err) {
-		return o.create(ctx, obj)
+		_, err = o.create(ctx, obj)
+		return err
 	} else if err != nil {
 		return err
 	}
@@ -114,7 +115,8 @@ func (o *operation) putHook(ctx context.Context, hook *helmrelease.Hook, obj *un
 	if err := o.deleteHookObject(ctx, ref); err != nil {
 		return err
 	}
-	return o.create(ctx, obj)
+	_, err = o.create(ctx, obj)
+	return err
 }
 
 // sparesHook keeps data through hooks' delete policies too. A Job must go to run again.

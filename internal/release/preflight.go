@@ -27,7 +27,7 @@ func (o *operation) preflight(ctx context.Context, d *draft, prior *footprint) e
 	unsure := slices.DeleteFunc(object.RefsOf(d.objects), func(ref object.Ref) bool {
 		return prior.of(ref).certain || hopeful && ref.Namespace == o.key.Namespace
 	})
-	return inParallel(unsure, func(ref object.Ref) error {
+	return inParallel(unsure, func(_ int, ref object.Ref) error {
 		err := o.checkHolder(ctx, o.client, ref)
 		if fault.ClassOf(err) == fault.Invalid {
 			// Nothing was written, so a watch can only bring news of the other holder.

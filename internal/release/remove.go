@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/internal/apply"
 	"github.com/davit-dev/davit/internal/object"
@@ -21,6 +22,12 @@ type removal struct {
 	retained  []object.Ref
 }
 
+// fate is what became of one of them. The zero value says that it is gone, or not the release's.
+type fate struct {
+	lingering *metav1.PartialObjectMetadata
+	retained  bool
+}
+
 // prune deletes what the release may have created and no longer holds.
 func (o *operation) prune(ctx context.Context, rec *record, objects []*unstructured.Unstructured, prior *footprint) error {
 	outcome, err := o.remove(ctx, missingFrom(objects, prior.refs), prior)
@@ -31,31 +38,55 @@ func (o *operation) prune(ctx context.Context, rec *record, objects []*unstructu
 	return err
 }
 
-// remove deletes, last first, those of refs that are the release's and hold no data.
+// remove deletes, last kind first, those of refs that are the release's and hold no data.
 func (o *operation) remove(ctx context.Context, refs []object.Ref, prior *footprint) (removal, error) {
 	var outcome removal
 	if err := o.openTerse(); err != nil {
 		return outcome, err
 	}
-	for _, ref := range slices.Backward(refs) {
-		live, err := o.findOwn(ctx, ref, prior.of(ref))
+	refs = slices.Clone(refs)
+	slices.Reverse(refs)
+	for batch := range byKind(refs, func(ref object.Ref) object.Ref { return ref }) {
+		fates := make([]fate, len(batch))
+		err := inParallel(batch, func(i int, ref object.Ref) (err error) {
+			fates[i], err = o.removeOne(ctx, ref, prior.of(ref))
+			return err
+		})
+		for i, fate := range fates {
+			if fate.retained {
+				outcome.retained = append(outcome.retained, batch[i])
+			} else if fate.lingering != nil {
+				outcome.lingering = append(outcome.lingering, fate.lingering)
+			}
+		}
 		if err != nil {
-			return outcome, fmt.Errorf("reading %s: %w", ref, err)
-		}
-		if live == nil {
-			continue
-		}
-		if o.retains(ref, live, prior.of(ref)) {
-			outcome.retained = append(outcome.retained, ref)
-			continue
-		}
-		if gone, err := o.delete(ctx, live); err != nil {
-			return outcome, fmt.Errorf("deleting %s: %w", ref, err)
-		} else if !gone {
-			outcome.lingering = append(outcome.lingering, live)
+			return outcome, err
 		}
 	}
 	return outcome, nil
+}
+
+func (o *operation) removeOne(ctx context.Context, ref object.Ref, known trace) (fate, error) {
+	if held := known.receipt; held != (receipt{}) && !known.retained(ref, o.DeleteData) {
+		unchanged := metadataOf(ref)
+		unchanged.UID = held.UID
+		fate, err := o.delete(ctx, unchanged, metav1.Preconditions{UID: &held.UID, ResourceVersion: &held.ResourceVersion})
+		// Any refusal calls for a look. Even NotFound may only mean that the API's recorded version is gone.
+		if !isAnswer(err) && !meta.IsNoMatchError(err) {
+			return fate, err
+		}
+	}
+	live, err := o.findOwn(ctx, ref, known)
+	switch {
+	case err != nil:
+		return fate{}, fmt.Errorf("reading %s: %w", ref, err)
+	case live == nil:
+		return fate{}, nil
+	case o.retains(ref, live, known):
+		return fate{retained: true}, nil
+	}
+	fate, err := o.delete(ctx, live, metav1.Preconditions{UID: &live.UID})
+	return fate, client.IgnoreNotFound(err)
 }
 
 func (o *operation) propagation() metav1.DeletionPropagation {
@@ -66,12 +97,9 @@ func (o *operation) propagation() metav1.DeletionPropagation {
 }
 
 func (o *operation) retains(ref object.Ref, live metav1.Object, known trace) bool {
-	if n := len(known.versions); n > 0 && object.Retained(ref, known.versions[n-1].GetAnnotations(), o.DeleteData) {
-		return true
-	}
 	// Pruning its own namespace would take the whole release along.
 	home := ref.IsNamespace() && ref.Name == o.key.Namespace && o.last().phase() != phaseDeleting
-	return home || object.Retained(ref, live.GetAnnotations(), o.DeleteData)
+	return home || known.retained(ref, o.DeleteData) || object.Retained(ref, live.GetAnnotations(), o.DeleteData)
 }
 
 // findOwn returns nil for an object that is gone or has passed to someone else.
@@ -90,13 +118,14 @@ func (o *operation) findOwn(ctx context.Context, ref object.Ref, known trace) (*
 	} else if err != nil {
 		return nil, err
 	}
-	if holder := holderOf(live); holder != o.key.String() && (holder != "" || !known.certain) {
-		return nil, nil
-	}
-	if live.Annotations[apply.AnnotationOwner] != "" {
-		// A profile's manifest has taken it over, which leaves Helm's marks in place.
+	if !heldBy(live, o.key.String()) && (!known.certain || !heldBy(live, "")) {
 		return nil, nil
 	}
 	live.SetGroupVersionKind(ref.GVK())
 	return live, nil
+}
+
+// heldBy also looks for the mark of a profile's manifest, whose takeover leaves Helm's marks in place.
+func heldBy(live metav1.Object, holder string) bool {
+	return holderOf(live) == holder && live.GetAnnotations()[apply.AnnotationOwner] == ""
 }

@@ -46,6 +46,8 @@ type annex struct {
 	Lookups []answer `json:"lookups,omitempty"`
 	// Proven says that a revision was deployed, once an uninstall has overwritten that status.
 	Proven bool `json:"proven,omitempty"`
+	// Receipts are for the objects as this revision left them.
+	Receipts receipts `json:"receipts,omitempty"`
 }
 
 func (r *record) setLabel(label, value string) {
@@ -169,7 +171,7 @@ func (s *store) encode(rec *record) (map[string][]byte, error) {
 		limit -= recordSlack
 	}
 	var err error
-	if len(rec.annex.Leftovers)+len(rec.annex.Lookups) > 0 || rec.annex.Proven {
+	if len(rec.annex.Leftovers)+len(rec.annex.Lookups)+len(rec.annex.Receipts) > 0 || rec.annex.Proven {
 		if data[annexKey], err = s.codec.pack(rec.annex, limit); err != nil {
 			return nil, err
 		}
@@ -180,6 +182,10 @@ func (s *store) encode(rec *record) (map[string][]byte, error) {
 	}
 	data[releaseKey] = base64.StdEncoding.AppendEncode(nil, packed)
 	if size := len(data[releaseKey]) + len(data[annexKey]); size > limit {
+		if len(rec.annex.Receipts) > 0 {
+			rec.annex.Receipts = nil
+			return s.encode(rec)
+		}
 		return nil, fault.Invalidf(ReasonTooLarge,
 			"the release record would take %d bytes compressed, and Helm's 1 MiB Secret has room for %d (before compression: chart files %d bytes, manifest %d bytes)",
 			size, limit, chartSize(rec.Chart), len(rec.Manifest))
@@ -291,4 +297,9 @@ func metadataOf(ref object.Ref) *metav1.PartialObjectMetadata {
 	obj := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}}
 	obj.SetGroupVersionKind(ref.GVK())
 	return obj
+}
+
+func refOfMetadata(obj *metav1.PartialObjectMetadata) object.Ref {
+	gvk := obj.GroupVersionKind()
+	return object.Ref{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Namespace: obj.Namespace, Name: obj.Name}
 }

@@ -166,7 +166,11 @@ func (r *rig) drive(pass func() error) error {
 func (r *rig) uninstall() ([]object.Ref, error) {
 	r.tracker.Begin()
 	defer r.tracker.End()
-	return r.helm.Uninstall(r.ctx, r.target, r.spec.Namespace, r.spec.Name, r.spec.Options)
+	state, err := r.helm.Observe(r.ctx, r.target, r.spec.Namespace, r.spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	return r.helm.Uninstall(r.ctx, r.target, r.spec.Namespace, r.spec.Name, r.spec.Options, state)
 }
 
 func (r *rig) state() release.State {

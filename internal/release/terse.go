@@ -3,8 +3,8 @@ package release
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,33 +52,42 @@ func address[B any](mapper meta.RESTMapper, request *rest.Request, obj client.Ob
 		Resource(mapping.Resource.Resource).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(text), nil
 }
 
-func (o *operation) create(ctx context.Context, obj *unstructured.Unstructured) error {
+// create returns the new object's metadata, or nil if the server answers with something else.
+func (o *operation) create(ctx context.Context, obj *unstructured.Unstructured) (metav1.Object, error) {
 	request, err := address(o.Conn.Mapper(), o.terse.Post(), obj, obj.Object)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return request.Param("fieldManager", fieldManager).Param("fieldValidation", o.opts.fieldValidation()).Do(ctx).Error()
+	result := request.Param("fieldManager", fieldManager).Param("fieldValidation", o.opts.fieldValidation()).Do(ctx)
+	if created := (&metav1.PartialObjectMetadata{}); result.Into(created) == nil {
+		return created, nil
+	}
+	return nil, result.Error()
 }
 
-// delete reports whether the answer shows that the object is gone, which saves reading it again.
-func (o *operation) delete(ctx context.Context, live *metav1.PartialObjectMetadata) (gone bool, err error) {
+// delete learns from the answer whether the object is gone, which saves reading it again.
+func (o *operation) delete(ctx context.Context, live *metav1.PartialObjectMetadata, only metav1.Preconditions) (fate, error) {
 	if live.DeletionTimestamp != nil {
-		return false, nil
+		return fate{lingering: live}, nil
 	}
+	var body []byte
 	request, err := address(o.Conn.Mapper(), o.terse.Delete(), live, metav1.DeleteOptions{
 		TypeMeta:          metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "DeleteOptions"},
-		Preconditions:     &metav1.Preconditions{UID: &live.UID},
+		Preconditions:     &only,
 		PropagationPolicy: new(o.propagation()),
 	})
-	if err != nil {
-		return false, err
+	if err == nil {
+		result := request.Name(live.Name).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+		body, _ = result.Raw() // Error says the same, with the server's status.
+		err = result.Error()
 	}
-	result := request.Name(live.Name).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
-	if err := result.Error(); err != nil {
-		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+	if err != nil {
+		return fate{}, fmt.Errorf("deleting %s: %w", refOfMetadata(live), err)
 	}
 	// The answer is a Status or the object. One that stays has a deletion time.
-	body, err := result.Raw()
 	var answer metav1.PartialObjectMetadata
-	return err == nil && json.Unmarshal(body, &answer) == nil && answer.Kind != "" && answer.DeletionTimestamp == nil, nil
+	if json.Unmarshal(body, &answer) == nil && answer.Kind != "" && answer.DeletionTimestamp == nil {
+		return fate{}, nil
+	}
+	return fate{lingering: live}, nil
 }

@@ -20,15 +20,12 @@ import (
 	"github.com/davit-dev/davit/internal/object"
 )
 
-// Uninstall removes a release, with no need for its chart, and returns the
-// objects that stay. Its error is Waiting until all others are gone. An absent
-// release is no error.
-func (h *Helm) Uninstall(ctx context.Context, target Target, namespace, name string, options v1alpha1.HelmOptions) (retained []object.Ref, err error) {
+// Uninstall removes a release in the observed state, with no need for its chart,
+// and returns the objects that stay. Its error is Waiting until all others are
+// gone. An absent release is no error.
+func (h *Helm) Uninstall(ctx context.Context, target Target, namespace, name string, options v1alpha1.HelmOptions, state State) (retained []object.Ref, err error) {
 	defer recoverInto(&err)
-	o := h.begin(target, Spec{Namespace: namespace, Name: name, Options: options}, State{})
-	if err := o.refresh(ctx); err != nil {
-		return nil, err
-	}
+	o := h.begin(target, Spec{Namespace: namespace, Name: name, Options: options}, state)
 	o.forget()
 	if len(o.history) == 0 {
 		return nil, o.awaitOwnNamespace(ctx)
@@ -135,8 +132,7 @@ func (o *operation) removeAndAwait(ctx context.Context, refs []object.Ref, prior
 
 // awaitGone starts a watch only for an object that lingers.
 func (o *operation) awaitGone(ctx context.Context, deleted *metav1.PartialObjectMetadata) error {
-	gvk := deleted.GroupVersionKind()
-	ref := object.Ref{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind, Namespace: deleted.Namespace, Name: deleted.Name}
+	ref := refOfMetadata(deleted)
 	live := metadataOf(ref)
 	for _, reader := range []client.Reader{o.client, o.Reader} {
 		err := reader.Get(ctx, ref.Key(), live)

@@ -3,6 +3,8 @@ package release_test
 import (
 	"io"
 	"net/http"
+	"strings"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,6 +18,7 @@ var _ = Describe("Removal", func() {
 	const (
 		hold = `{"metadata":{"finalizers":["example.com/hold"]}}`
 		free = `{"metadata":{"finalizers":null}}`
+		keep = `{"metadata":{"annotations":{"helm.sh/resource-policy":"keep"}}}`
 	)
 	var r *rig
 	BeforeEach(func() { r = newRig() })
@@ -77,17 +80,41 @@ var _ = Describe("Removal", func() {
 		Expect(r.get("ConfigMap", "a")).NotTo(BeNil())
 	})
 
+	DescribeTable("deletes without a read only what is as it left it", func(edit func(), reads int, stays bool) {
+		r.want(chartOf("1.0.0", configMap("a", ""))).converge(1)
+		r.want(chartOf("2.0.0", configMap("a", "k: v"))).converge(2)
+		r.restart()
+		edit()
+		requests := r.logRequests()
+		Expect(r.uninstall()).Error().NotTo(HaveOccurred())
+		Expect(requests.reads("/configmaps/a")).To(Equal(reads))
+		Expect(r.get("ConfigMap", "a") != nil).To(Equal(stays))
+	},
+		Entry("unchanged", func() {}, 0, false),
+		Entry("edited", func() { r.patch("ConfigMap", "a", `{"data":{"k":"other"}}`) }, 1, false),
+		Entry("marked to be kept", func() { r.patch("ConfigMap", "a", keep) }, 1, true),
+		Entry("marked to be kept before an upgrade saw it", func() {
+			r.patch("ConfigMap", "a", keep)
+			r.want(chartOf("3.0.0", configMap("a", "k: w"))).converge(3)
+		}, 1, true),
+		Entry("taken over by a manifest", func() { r.patch("ConfigMap", "a", `{"metadata":{"annotations":{"davit.dev/owner":"x"}}}`) }, 1, true),
+	)
+
+	It("needs no read to delete what it has just created", func() {
+		r.want(chartOf("1.0.0", configMap("a", ""))).converge(1)
+		requests := r.logRequests()
+		Expect(r.uninstall()).To(BeEmpty())
+		Expect(requests.reads("/configmaps/a")).To(BeZero())
+		Expect(r.get("ConfigMap", "a")).To(BeNil())
+	})
+
 	It("deletes with the propagation that it is given", func() {
 		// With no garbage collector the policy leaves no trace, so the request is looked at.
-		deletes := &deleteLog{}
-		config := rest.CopyConfig(server.Config)
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { deletes.next = next; return deletes })
-		r.target.Conn = must(clusters.Connect(r.ctx, config))
-		DeferCleanup(r.target.Conn.Close)
+		requests := r.logRequests()
 		r.spec.Options.UninstallOptions.DeletionPropagation = "orphan"
 		r.want(chartOf("1.0.0", configMap("a", ""))).converge(1)
 		Expect(r.uninstall()).To(BeEmpty())
-		Expect(deletes.bodies).To(ContainElement(ContainSubstring("Orphan")))
+		Expect(requests.deletes).To(ContainElement(ContainSubstring("Orphan")))
 	})
 
 	It("keeps history on request, and reuses the name unless told not to", func() {
@@ -104,15 +131,42 @@ var _ = Describe("Removal", func() {
 	})
 })
 
-// deleteLog keeps the bodies of the deletes that pass through it.
-type deleteLog struct {
-	next   http.RoundTripper
-	bodies []string
+// requestLog keeps the paths of the reads, and the bodies of the deletes, that pass through it.
+type requestLog struct {
+	next http.RoundTripper
+
+	mu            sync.Mutex
+	gets, deletes []string
 }
 
-func (l *deleteLog) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method == http.MethodDelete {
-		l.bodies = append(l.bodies, string(must(io.ReadAll(must(request.GetBody())))))
+// logRequests gives the rig a connection whose requests are kept.
+func (r *rig) logRequests() *requestLog {
+	requests, config := &requestLog{}, rest.CopyConfig(server.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { requests.next = next; return requests })
+	r.target.Conn = must(clusters.Connect(r.ctx, config))
+	DeferCleanup(r.target.Conn.Close)
+	return requests
+}
+
+func (l *requestLog) RoundTrip(request *http.Request) (*http.Response, error) {
+	l.mu.Lock()
+	switch request.Method {
+	case http.MethodGet:
+		l.gets = append(l.gets, request.URL.Path)
+	case http.MethodDelete:
+		l.deletes = append(l.deletes, string(must(io.ReadAll(must(request.GetBody())))))
 	}
+	l.mu.Unlock()
 	return l.next.RoundTrip(request)
+}
+
+func (l *requestLog) reads(suffix string) (n int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, path := range l.gets {
+		if strings.HasSuffix(path, suffix) {
+			n++
+		}
+	}
+	return n
 }
