@@ -34,6 +34,7 @@ type Reconciler struct {
 	engine  *engine.Engine
 	pool    *deployer.Pool[client.ObjectKey, answer]
 	board   *board
+	rush    *rush
 	// queue is set before the first reconcile, and so before any job or session can signal.
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 }
@@ -207,14 +208,14 @@ func (t *turn) conclude(ctx context.Context, v verdict) error {
 		t.work.replaced = t.summary.ResourceVersion
 		return nil
 	}
-	before := t.summary.DeepCopy()
+	replaced := t.summary.ResourceVersion
 	if !controllerutil.RemoveFinalizer(t.summary, v1alpha1.Finalizer) {
 		return nil
 	}
-	if err := t.client.Patch(ctx, t.summary, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+	if err := t.client.Update(ctx, t.summary); err != nil {
 		return fmt.Errorf("removing the finalizer: %w", err)
 	}
-	t.work.replaced = before.ResourceVersion
+	t.work.replaced = replaced
 	if v.reason != "" {
 		t.emit(engine.Event{Warning: true, Reason: v.reason, Message: v.message})
 	}

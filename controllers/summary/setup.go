@@ -62,8 +62,10 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Reconcil
 		Sources: options.Sources, Peers: r.peers, Clock: options.Clock,
 	})
 	r.pool = deployer.New[client.ObjectKey, answer](deployer.Options[client.ObjectKey]{
-		Workers: options.Workers, Clock: options.Clock, OnDone: func(key client.ObjectKey) { r.enqueue(key) },
+		Workers: options.Workers, Clock: options.Clock,
+		OnDone: func(key client.ObjectKey) { r.enqueue(append(r.rush.jobDone(options.Clock.Now()), key)...) },
 	})
+	r.rush = newRush(func() bool { return r.pool.Stats().Queued > 0 })
 	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return nil, err
 	}

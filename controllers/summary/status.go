@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,8 +17,6 @@ import (
 )
 
 const (
-	// interimDelay is how long a passing state must last to be worth a write.
-	interimDelay = time.Second
 	// listLimit bounds the lists in status.
 	listLimit = 20
 	// eventLimit is the API server's limit on an event's text.
@@ -38,7 +35,7 @@ func (t *turn) report(ctx context.Context, v verdict) error {
 		t.work.interim = ""
 		return nil
 	}
-	if v.interim && !t.lasted(v.phase) {
+	if v.interim && !t.worthWriting(v) {
 		return nil
 	}
 	replaced := t.summary.ResourceVersion
@@ -50,21 +47,12 @@ func (t *turn) report(ctx context.Context, v verdict) error {
 		t.work.replaced = replaced
 	}
 	for _, event := range transitions(before, status) {
-		t.emit(event)
+		// A success that follows no trouble is no news in a large rollout, which the profile reports.
+		if event.Warning || troubled(before) || t.rush.admit(t.work.key, t.now) == 0 {
+			t.emit(event)
+		}
 	}
 	return nil
-}
-
-func (t *turn) lasted(phase v1alpha1.Phase) bool {
-	if t.work.interim != phase {
-		t.work.interim, t.work.interimSince = phase, t.now
-	}
-	due := t.work.interimSince.Add(interimDelay)
-	if t.now.Before(due) {
-		t.requeueAt(due)
-		return false
-	}
-	return true
 }
 
 func (t *turn) nextStatus(v verdict) v1alpha1.ClusterSummaryStatus {
@@ -118,6 +106,10 @@ func describe(status *v1alpha1.ClusterSummaryStatus, writer conditions.Writer, f
 
 func first(items []string) []string { return slices.Clone(items[:min(len(items), listLimit)]) }
 
+func troubled(status v1alpha1.ClusterSummaryStatus) bool {
+	return status.ConsecutiveFailures > 0 || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)
+}
+
 // transitions returns the events that a change of status calls for.
 func transitions(before, after v1alpha1.ClusterSummaryStatus) []engine.Event {
 	var events []engine.Event
@@ -127,12 +119,12 @@ func transitions(before, after v1alpha1.ClusterSummaryStatus) []engine.Event {
 			continue
 		}
 		holds := now.Status == metav1.ConditionTrue
-		troubled := now.Type == v1alpha1.ConditionReady && after.Phase == v1alpha1.PhaseFailed ||
+		warning := now.Type == v1alpha1.ConditionReady && after.Phase == v1alpha1.PhaseFailed ||
 			now.Type == v1alpha1.ConditionStalled && after.Phase != v1alpha1.PhaseFailed ||
 			now.Type == v1alpha1.ConditionLookupsResolved && !holds ||
 			now.Type == v1alpha1.ConditionDrifted
-		if troubled || now.Type == v1alpha1.ConditionReady && holds {
-			events = append(events, engine.Event{Warning: troubled, Reason: now.Reason, Message: now.Message})
+		if warning || now.Type == v1alpha1.ConditionReady && holds {
+			events = append(events, engine.Event{Warning: warning, Reason: now.Reason, Message: now.Message})
 		}
 	}
 	return events
