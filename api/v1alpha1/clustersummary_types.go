@@ -23,7 +23,11 @@ type Tenant struct {
 	Name string `json:"name,omitempty"`
 }
 
+// Spec and status are atomic because each has one writer. To track the owner of every
+// field would double the size of a summary, and the API server's work on each write.
+
 // ClusterSummarySpec is one profile on one cluster. Davit writes it.
+// +structType=atomic
 // +kubebuilder:validation:XValidation:rule="self.clusterNamespace == oldSelf.clusterNamespace && self.clusterName == oldSelf.clusterName && self.clusterType == oldSelf.clusterType && self.profileKind == oldSelf.profileKind && self.profileName == oldSelf.profileName",message="the cluster and the profile cannot change"
 type ClusterSummarySpec struct {
 	// ClusterNamespace is the cluster's namespace, which is the summary's too.
@@ -94,6 +98,7 @@ type DryRunReport struct {
 }
 
 // ClusterSummaryStatus reports one revision of a profile on a cluster.
+// +structType=atomic
 type ClusterSummaryStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

@@ -28,7 +28,9 @@ import (
 const (
 	minDelay = 10 * time.Millisecond
 	// progressDelay is the wait, per summary, after an event that only changes the profile's status.
-	progressDelay = 500 * time.Microsecond
+	progressDelay = 2 * time.Millisecond
+	// followDelay is the wait, per summary, of a prerequisite whose dependent came or went.
+	followDelay = 500 * time.Microsecond
 	// actionDelay is the wait, per summary, after an event that a cluster's work depends on.
 	actionDelay = 50 * time.Microsecond
 )
@@ -102,7 +104,7 @@ func (r *reconciler) summaryChanged(_ context.Context, q queue, before, after *v
 		r.wake(q, id, delay)
 		if specChanged {
 			for _, name := range summary.Spec.ClusterProfileSpec.DependsOn {
-				r.wake(q, sibling(id, name), progressDelay)
+				r.wake(q, sibling(id, name), followDelay)
 			}
 		}
 	}

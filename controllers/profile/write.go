@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
@@ -43,9 +44,12 @@ func (r *reconciler) write(ctx context.Context, writes []placement.Write) error 
 func (r *reconciler) writeSummary(ctx context.Context, w placement.Write) error {
 	summary := w.New.DeepCopy()
 	var err error
-	if w.Old == nil {
+	switch {
+	case w.Old == nil:
 		err = r.client.Create(ctx, summary)
-	} else {
+	case summary.Spec.Withdraw && !w.Old.Spec.Withdraw:
+		err = r.withdraw(ctx, w.Old, summary)
+	default:
 		err = r.client.Patch(ctx, summary, patchFrom(w.Old))
 	}
 	switch {
@@ -60,6 +64,17 @@ func (r *reconciler) writeSummary(ctx context.Context, w placement.Write) error 
 		r.doubts.Add(1)
 	}
 	return staleIfOutrun(err)
+}
+
+// withdraw makes the first of a summary's last three writes, which come for a whole fleet at once.
+// An update costs the API server less than a patch, and one empty entry ends its tracking of fields.
+func (r *reconciler) withdraw(ctx context.Context, old, summary *v1alpha1.ClusterSummary) error {
+	summary.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	err := r.client.Update(ctx, summary)
+	if apierrors.IsConflict(err) {
+		return r.client.Patch(ctx, summary, patchFrom(old))
+	}
+	return err
 }
 
 // patchFrom returns a merge patch that applies only to the same object. It names no

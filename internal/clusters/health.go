@@ -20,8 +20,10 @@ import (
 )
 
 const (
-	// justAnswered is how long an answer spares a ping.
-	justAnswered   = 250 * time.Millisecond
+	// justProbed is how long a probe's answer spares a ping, and justWorked how long that to any other request does.
+	// The first is short because, at any moment, a share of the whole fleet has just been probed.
+	justProbed     = 250 * time.Millisecond
+	justWorked     = 5 * time.Second
 	maxProbeAnswer = 1 << 20
 	acceptMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 )
@@ -38,7 +40,8 @@ type health struct {
 	systemUID types.UID // set once, by greet
 	version   atomic.Pointer[version.Info]
 	flight    singleflight.Group
-	failures  atomic.Int32 // probes that failed in a row
+	failures  atomic.Int32              // probes that failed in a row
+	probed    atomic.Pointer[time.Time] // when a request of its own last ended
 }
 
 // greet learns who the server is.
@@ -84,6 +87,7 @@ func (h *health) identify(ctx context.Context) (types.UID, error) {
 func (h *health) get(ctx context.Context, path, accept string, into any) error {
 	ctx, cancel := context.WithTimeout(ctx, h.timeout)
 	defer cancel()
+	defer func() { h.probed.Store(new(h.clock.Now())) }()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, h.server.JoinPath(path).String(), http.NoBody)
 	if err != nil {
 		return err
@@ -107,7 +111,7 @@ func (h *health) get(ctx context.Context, path, accept string, into any) error {
 }
 
 func (h *health) ping(ctx context.Context) error {
-	if h.ctx.Err() == nil && h.failures.Load() == 0 && h.wire.answeredSince(h.clock.Now().Add(-justAnswered)) {
+	if h.ctx.Err() == nil && h.failures.Load() == 0 && h.justAnswered() {
 		return nil
 	}
 	err := h.probe(ctx)
@@ -116,6 +120,11 @@ func (h *health) ping(ctx context.Context) error {
 	}
 	failure := Describe(err)
 	return &fault.Error{Class: fault.Transient, Reason: failure.Reason, Err: failure}
+}
+
+func (h *health) justAnswered() bool {
+	now := h.clock.Now()
+	return h.wire.answeredSince(now.Add(-justProbed)) || h.wire.answeredSince(now.Add(-justWorked)) && h.wire.answeredSince(*h.probed.Load())
 }
 
 // probe joins the request in flight, or sends one.

@@ -2132,6 +2132,7 @@ spec:
             - profileKind
             - profileName
             type: object
+            x-kubernetes-map-type: atomic
             x-kubernetes-validations:
             - message: the cluster and the profile cannot change
               rule: self.clusterNamespace == oldSelf.clusterNamespace && self.clusterName
@@ -2398,6 +2399,7 @@ spec:
                   type: string
                 type: array
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
