@@ -81,7 +81,12 @@ func (s *Set) add(e entry) {
 }
 
 // Scrub returns message with every secret value, or telling part of one, masked.
-func (s *Set) Scrub(message string) string {
+func (s *Set) Scrub(message string) string { return s.scrub(message, false) }
+
+// ScrubCut is Scrub for a message that was cut off, and so may end in the start of a value.
+func (s *Set) ScrubCut(message string) string { return s.scrub(message, true) }
+
+func (s *Set) scrub(message string, cut bool) string {
 	if message == "" {
 		return ""
 	}
@@ -92,6 +97,9 @@ func (s *Set) Scrub(message string) string {
 	hidden := make([]bool, len(message))
 	for needle := range s.needles {
 		markAll(hidden, message, needle)
+		if cut {
+			markStart(hidden, message, needle)
+		}
 	}
 	var out strings.Builder
 	for i := range len(message) {
@@ -136,6 +144,18 @@ func markAll(hidden []bool, message, needle string) {
 		}
 		for marked = max(marked, from); marked < end; marked++ {
 			hidden[marked] = true
+		}
+	}
+}
+
+// markStart marks the longest end of message that needle starts with.
+func markStart(hidden []bool, message, needle string) {
+	for from := max(0, len(message)-len(needle)); from < len(message); from++ {
+		if strings.HasPrefix(needle, message[from:]) {
+			for i := from; i < len(message); i++ {
+				hidden[i] = true
+			}
+			return
 		}
 	}
 }

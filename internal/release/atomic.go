@@ -5,25 +5,102 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"unicode/utf8"
 
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/redact"
 )
 
 // undo takes back the rejected last revision. Each step carries the rejected
 // label and the cause along, so that it resumes after a crash and is not retried.
 func (o *operation) undo(ctx context.Context) (err error) {
-	if o.base().number == 0 {
+	switch err = o.scrubCause(ctx); {
+	case err != nil:
+	case o.base().number == 0:
 		o.result.Retained, err = o.uninstall(ctx, true)
-	} else {
+	default:
 		err = o.rollBack(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("undoing the failed release: %w", err)
 	}
 	return o.reportRejection(ctx)
+}
+
+// scrubCause takes the values of Secrets out of the rejected revision's description.
+// Later passes repeat that, and cannot scrub it, since they look nothing up.
+func (o *operation) scrubCause(ctx context.Context) error {
+	if o.last().phase() == phaseRollingBack {
+		return nil
+	}
+	rec, err := o.load(ctx, o.last().number)
+	if err != nil {
+		return err
+	}
+	secrets, err := o.secretsOf(ctx, rec)
+	if err != nil {
+		return err
+	}
+	cause := rec.Info.Description
+	switch {
+	case secrets == nil:
+		cause = "the cause is withheld, as it may quote a Secret that has changed since"
+	case len(cause) > maxDescription-utf8.UTFMax:
+		cause = secrets.ScrubCut(cause)
+	default:
+		cause = secrets.Scrub(cause)
+	}
+	if cause == rec.Info.Description {
+		return nil
+	}
+	rec.Info.Description = cause
+	return o.save(ctx, rec)
+}
+
+// secretsOf returns the Secrets that a revision holds or was rendered with, or nil if one can no longer be known.
+func (o *operation) secretsOf(ctx context.Context, rec *record) (*redact.Set, error) {
+	objects, err := o.objectsOf(ctx, rec.Version)
+	if err != nil {
+		return nil, err
+	}
+	secrets, live := &redact.Set{}, o.oracle(o.unwatched())
+	for _, obj := range objects {
+		secrets.AddSecret(obj)
+	}
+	for _, asked := range rec.annex.Lookups {
+		if !asked.Found || !asked.Ref.IsSecret() {
+			continue
+		}
+		body, err := o.bodyOf(ctx, asked, live)
+		if err != nil || body == nil {
+			return nil, err
+		}
+		found, err := runtime.Decode(unstructured.UnstructuredJSONScheme, body)
+		if err != nil {
+			return nil, fmt.Errorf("the remembered lookup of %s cannot be read", asked.Ref) // The error would quote it.
+		}
+		secrets.AddSecret(found)
+	}
+	return secrets, nil
+}
+
+// bodyOf returns an earlier answer from the memo or else the cluster, or nil if neither has it any more.
+func (o *operation) bodyOf(ctx context.Context, asked answer, live oracle) ([]byte, error) {
+	for _, kept := range o.memo.Answers {
+		if kept.Ref == asked.Ref && kept.Hash == asked.Hash && kept.Body != nil {
+			return kept.Body, nil
+		}
+	}
+	present, err := live.ask(ctx, asked.Ref)
+	if err != nil || present.Hash != asked.Hash {
+		return nil, err
+	}
+	return present.Body, nil
 }
 
 func (o *operation) rollBack(ctx context.Context) error {
