@@ -118,7 +118,7 @@ func (s *scope) fluxChart(kind, location string, spec *release.Spec) error {
 	if err != nil {
 		return err
 	}
-	files, err := chartAt(*h.files, path)
+	files, err := s.chartAt(*h.files, path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.name, err)
 	}
@@ -128,13 +128,13 @@ func (s *scope) fluxChart(kind, location string, spec *release.Spec) error {
 }
 
 // chartAt finds the chart at path: a folder or a packaged chart.
-func chartAt(artifact source.Files, path string) (source.Files, error) {
+func (s *scope) chartAt(artifact source.Files, path string) (source.Files, error) {
 	files, err := artifact.Under(path)
 	if err != nil {
 		return files, err
 	}
 	if len(files.List) == 1 && strings.HasSuffix(files.List[0].Path, ".tgz") {
-		unpacked, err := render.Unpack(files.List[0].Data)
+		unpacked, err := s.Cache.Unpack(files.List[0].Data)
 		if err != nil {
 			return files, err
 		}

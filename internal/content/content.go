@@ -14,6 +14,7 @@ import (
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/internal/release"
+	"github.com/davit-dev/davit/internal/render"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -33,6 +34,7 @@ type Request struct {
 	Management, Workload client.Reader
 	ManagementMapper     meta.RESTMapper
 	Sources              Sources
+	Cache                *render.Cache
 }
 
 // Content is what the cluster should get. Its methods are not safe for concurrent use.

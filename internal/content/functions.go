@@ -76,7 +76,7 @@ func (s *scope) edit(id string, change func(map[string]any) map[string]any) (str
 	if obj == nil || change(obj) == nil {
 		return "", err
 	}
-	return render.ToYAML(obj), nil
+	return render.ToYAML(s.ctx, obj)
 }
 
 func setField(obj map[string]any, path string, value any) map[string]any {

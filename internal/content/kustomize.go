@@ -37,7 +37,7 @@ func (s *scope) kustomize(ref v1alpha1.KustomizationRef, h *holder, path string)
 		return nil, fmt.Errorf("%s: %w", h.name, err)
 	}
 	outputContext := func(*scope, *render.Template) (render.Env, error) { return render.Env{Data: values}, nil }
-	var all collector
+	all := collector{cache: s.Cache}
 	for i, text := range documents {
 		doc := document{origin: fmt.Sprintf("%s, built object %d", h.name, i+1), text: text, secret: h.secret}
 		s.note(text)
@@ -59,7 +59,7 @@ func (s *scope) kustomize(ref v1alpha1.KustomizationRef, h *holder, path string)
 }
 
 func (s *scope) buildKustomization(ref v1alpha1.KustomizationRef, h *holder, path string) ([]string, error) {
-	files, err := h.tree()
+	files, err := s.tree(h)
 	if err != nil {
 		return nil, err
 	}
@@ -74,12 +74,12 @@ func (s *scope) buildKustomization(ref v1alpha1.KustomizationRef, h *holder, pat
 			components = append(components, component)
 		}
 	}
-	documents, err := render.Kustomize(s.ctx, *files, path, components)
+	documents, err := s.Cache.Kustomize(s.ctx, *files, path, components)
 	return documents, render.Explain(err, h.name, h.secret)
 }
 
 // tree returns the files of an artifact, or of the archive in a ConfigMap or Secret.
-func (h *holder) tree() (*source.Files, error) {
+func (s *scope) tree(h *holder) (*source.Files, error) {
 	if h.files != nil {
 		return h.files, nil
 	}
@@ -87,7 +87,7 @@ func (h *holder) tree() (*source.Files, error) {
 	if !found {
 		return nil, fault.Invalidf(ReasonMissing, "%s has no key %s", h.name, kustomizeKey)
 	}
-	files, err := render.Unpack([]byte(archive))
+	files, err := s.Cache.Unpack([]byte(archive))
 	return files, render.Explain(err, h.name+", key "+kustomizeKey, h.secret)
 }
 

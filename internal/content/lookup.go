@@ -10,9 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/object"
-	"github.com/davit-dev/davit/internal/render"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // MaxLookups bounds the different lookups of one unit.
@@ -44,7 +43,7 @@ func (s *scope) lookup(apiVersion, kind, namespace, name string) (map[string]any
 
 func (s *scope) ask(ref object.Ref) (map[string]any, error) {
 	if len(s.lookups.made) == MaxLookups {
-		return nil, fault.Invalidf(render.ReasonLimit, "over %d different lookups", MaxLookups)
+		return nil, budget.Exceededf("over %d different lookups", MaxLookups)
 	}
 	if s.Workload == nil {
 		return nil, unreadable(ref, errors.New("no connection to the cluster"))

@@ -6,13 +6,14 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/content"
+	"github.com/davit-dev/davit/internal/render"
 )
 
 // BenchmarkResolve measures what every pass pays for a release.
 func BenchmarkResolve(b *testing.B) {
 	for name, values := range map[string]string{"plain": "name: a", "templated": "name: {{ .Cluster.metadata.name | quote }}"} {
 		cluster := &v1alpha1.ManagedCluster{ObjectMeta: metadata("c1")}
-		request := content.Request{Cluster: clusters.Cluster{Object: cluster}, Spec: &v1alpha1.ProfileSpec{
+		request := content.Request{Cache: render.NewCache(), Cluster: clusters.Cluster{Object: cluster}, Spec: &v1alpha1.ProfileSpec{
 			HelmCharts: []v1alpha1.HelmChart{{
 				RepositoryURL: "https://charts.invalid", ChartName: "a", ChartVersion: "1.0.0",
 				ReleaseName: "a", ReleaseNamespace: "a", Values: values,

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/davit-dev/davit/internal/digest"
-	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/render"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // resolver holds what the units of one Resolve share. Each object is read at
@@ -97,7 +97,7 @@ func (s *scope) execute(kind templateContext, doc document) (string, error) {
 	if !render.IsTemplate(doc.text) {
 		return doc.text, nil
 	}
-	template, err := render.Parse(doc.text)
+	template, err := s.Cache.Parse(doc.text)
 	if err != nil {
 		return "", render.Explain(err, doc.origin, doc.secret)
 	}
@@ -115,14 +115,14 @@ func (s *scope) execute(kind templateContext, doc document) (string, error) {
 
 // account bounds the sum of a unit's templates, which are each bounded alone.
 func (s *scope) account(output render.Output) error {
-	const maxItems = 4 * render.MaxItems
+	const maxItems = 4 * budget.MaxItems
 	if output.Volatile {
 		s.volatile++
 	}
 	s.bytes += len(output.Text)
-	s.items += render.Items(output.Text)
+	s.items += budget.Items(output.Text)
 	if s.bytes > render.MaxSourceBytes || s.items > maxItems {
-		return fault.Invalidf(render.ReasonLimit, "the templates of one source or release may produce %d MiB, and %d lines and list items",
+		return budget.Exceededf("the templates of one source or release may produce %d MiB, and %d lines and list items",
 			render.MaxSourceBytes>>20, maxItems)
 	}
 	return nil

@@ -38,7 +38,7 @@ func (s *scope) inlineValues(doc document) (map[string]any, error) {
 		values, err := render.Values(text)
 		return values, render.Explain(err, doc.origin, false)
 	}
-	template, err := render.Parse(doc.text)
+	template, err := s.Cache.Parse(doc.text)
 	if err != nil {
 		return nil, render.Explain(err, doc.origin, false)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/davit-dev/davit/internal/content"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/render"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -47,7 +48,7 @@ func newWorld(t *testing.T) *world {
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	w := &world{WithT: NewWithT(t), t: t, sources: &sources{}}
 	w.management, w.workload = w.newServer(mapper), w.newServer(mapper)
-	w.request = content.Request{Management: w.management, Workload: w.workload, ManagementMapper: mapper, Sources: w.sources}
+	w.request = content.Request{Management: w.management, Workload: w.workload, ManagementMapper: mapper, Sources: w.sources, Cache: render.NewCache()}
 	w.request.Cluster = clusters.Cluster{
 		ID: clusters.ID{Kind: v1alpha1.KindManagedCluster, Namespace: "team", Name: "c1"},
 		Object: &v1alpha1.ManagedCluster{

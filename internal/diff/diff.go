@@ -15,7 +15,7 @@ import (
 	"github.com/davit-dev/davit/internal/conditions"
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/internal/redact"
-	"github.com/davit-dev/davit/internal/render"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // The actions of a change.
@@ -142,9 +142,9 @@ func (r *Report) unified(before, after map[string]any) string {
 	if len(r.result.Changes) == MaxChanges || r.spent >= Budget {
 		return ""
 	}
-	old, updated := "", render.ToYAML(after)
+	old, updated := "", budget.ToYAML(after)
 	if before != nil {
-		old = render.ToYAML(before)
+		old = budget.ToYAML(before)
 	}
 	if len(old)+len(updated) > maxCompared {
 		return "(too large to compare)"

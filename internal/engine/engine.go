@@ -18,6 +18,7 @@ import (
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/internal/references"
 	"github.com/davit-dev/davit/internal/release"
+	"github.com/davit-dev/davit/internal/render"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -51,12 +52,13 @@ type Engine struct {
 	options Options
 	helm    *release.Helm
 	checks  *checks.Evaluator
+	renders *render.Cache
 	claims  claims.Table
 }
 
 // New returns an Engine.
 func New(options Options) *Engine {
-	return &Engine{options: options, helm: release.New(options.Clock), checks: checks.New()}
+	return &Engine{options: options, helm: release.New(options.Clock), checks: checks.New(), renders: render.NewCache()}
 }
 
 // Signals are a session's calls to its owner. None may block.

@@ -152,6 +152,7 @@ func (p *pass) resolve(ctx context.Context) {
 		Confine:          p.Summary.ProfileID().Namespace,
 		Management:       p.management,
 		Workload:         p.remote.Watched,
+		Cache:            p.engine.renders,
 		ManagementMapper: p.engine.options.Management.Mapper(),
 		Sources:          p.sources,
 	})

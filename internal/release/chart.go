@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,26 +14,19 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/davit-dev/davit/internal/fault"
-	"github.com/davit-dev/davit/internal/render"
 	"github.com/davit-dev/davit/internal/source"
 )
-
-// parsedAsYAML matches the files of a chart, or of an unpacked subchart, that are parsed as they are.
-var parsedAsYAML = regexp.MustCompile(`(^|/)((Chart|requirements|values)\.(yaml|lock)$|crds/)`)
 
 // loadChart parses a chart anew, because Helm edits a chart as it processes its
 // dependencies. The files' bytes stay shared.
 func loadChart(files *source.Files) (*chart.Chart, error) {
-	buffered := make([]*loader.BufferedFile, len(files.List))
-	for i, file := range files.List {
-		if parsedAsYAML.MatchString(file.Path) {
-			if err := render.CheckAliases(file.Data); err != nil {
-				return nil, fmt.Errorf("%s: %w", file.Path, err)
-			}
+	var vetted chartFiles
+	for _, file := range files.List {
+		if err := vetted.add(file.Path, file.Data); err != nil {
+			return nil, err
 		}
-		buffered[i] = &loader.BufferedFile{Name: file.Path, Data: bytes.TrimPrefix(file.Data, []byte("\xef\xbb\xbf"))}
 	}
-	loaded, err := loader.LoadFiles(buffered)
+	loaded, err := loader.LoadFiles(vetted.list)
 	if err != nil {
 		return nil, fault.Invalidf(ReasonInvalidChart, "loading the chart: %w", err)
 	}

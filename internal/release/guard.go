@@ -2,195 +2,169 @@ package release
 
 import (
 	"context"
-	"math"
+	"errors"
+	"fmt"
 	"reflect"
-	"runtime"
-	"strings"
 	"time"
 
-	"github.com/Masterminds/sprig/v3"
-
-	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // The limits of one render.
 const (
-	maxSteps = 500_000
-	// maxProduced counts text each time that it passes through an action.
-	maxProduced = 256 << 20
-	maxText     = 32 << 20
-	maxFrames   = 10_000
+	maxSteps     = 500_000
+	maxText      = 32 << 20
+	maxNesting   = 1000
+	maxAllocated = 256 << 20
+	maxWork      = 4 << 30
 )
+
+// inChart is where a value is, if it is no function's.
+const inChart = "the chart"
 
 // guard ends a render that is cancelled or exceeds its limits. Instrumented
 // templates call its exported methods, which otherwise change nothing.
 type guard struct {
-	ctx context.Context
-	now func() time.Time
-
-	steps, produced int
-	sprig           map[string]any
-	// err is kept because the engine flattens errors into text.
-	err error
+	ctx   context.Context
+	now   func() time.Time
+	meter *budget.Meter
+	steps int
 }
 
-func (g *guard) exceed(format string, args ...any) error {
-	g.err = fault.Invalidf(ReasonRenderFailed, "the chart's templates "+format, args...)
-	return g.err
+func newGuard(ctx context.Context, now func() time.Time) *guard {
+	limits := budget.Limits{Steps: maxSteps, Value: maxText, Nesting: maxNesting, Allocated: maxAllocated, Work: maxWork}
+	return &guard{ctx: ctx, now: now, meter: budget.NewMeter(ctx, limits)}
 }
 
-// spend takes a float so that products of a chart's numbers cannot overflow.
-func (g *guard) spend(size float64) error {
-	if size > maxText {
-		return g.exceed("build a value of more than %d MiB", maxText>>20)
-	}
-	if g.produced += int(max(size, 0)); g.produced > maxProduced {
-		return g.exceed("produce more than %d MiB of text", maxProduced>>20)
-	}
-	if err := g.ctx.Err(); err != nil {
-		g.err = err
-	}
-	return g.err
-}
-
-// Step counts a loop iteration, a template call or literal text of the given size.
+// Step counts a run of a template or of a loop's body, which may write and build size bytes.
 func (g *guard) Step(size int) (bool, error) {
-	if g.steps++; g.steps > maxSteps {
-		return false, g.exceed("take more than %d loop iterations and template calls", maxSteps)
-	}
 	// `tpl` has no limit of its own.
-	if g.steps%32 == 0 && stackIsDeep() {
-		return false, g.exceed("call each other without end")
+	if g.steps++; g.steps%32 == 0 && budget.StackIsDeep() {
+		return false, g.meter.Stop(budget.Exceededf("the chart's templates call each other without end"))
 	}
-	return false, g.spend(float64(size))
+	if err := g.meter.Step(); err != nil {
+		return false, err
+	}
+	return false, g.meter.Spend(size)
 }
 
-// stackIsDeep warns of a stack overflow, which cannot be recovered.
-func stackIsDeep() bool { return runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 }
-
-// Pass weighs the value of an action.
-func (g *guard) Pass(value reflect.Value) (reflect.Value, error) {
-	inner := value
-	if inner.Kind() == reflect.Interface {
-		inner = inner.Elem()
-	}
-	if inner.Kind() == reflect.String || inner.Kind() == reflect.Slice {
-		return value, g.spend(float64(inner.Len()))
-	}
-	return value, g.spend(0)
+// Print pays for what an action is about to print.
+func (g *guard) Print(value reflect.Value) (reflect.Value, error) {
+	return value, g.meter.Copy(inChart, unwrap(value))
 }
 
-// Name counts an `include`.
-func (g *guard) Name(name string) (string, error) {
-	_, err := g.Step(0)
-	return name, err
+// Check weighs an operand of `eq` or `ne`, which print what they cannot compare.
+func (g *guard) Check(value reflect.Value) (reflect.Value, error) {
+	return value, g.meter.Check(inChart, unwrap(value))
+}
+
+// Encode pays for a value whose method is about to write it as YAML.
+func (g *guard) Encode(value reflect.Value) (reflect.Value, error) {
+	return value, g.meter.Encode(inChart, unwrap(value))
+}
+
+// Hold pays for what a method returned.
+func (g *guard) Hold(value reflect.Value) (reflect.Value, error) {
+	return value, g.meter.Hold(unwrap(value))
 }
 
 // Source instruments the text given to `tpl`.
 func (g *guard) Source(text string) (string, error) {
-	_, err := g.Step(len(text))
-	return instrument(text), err
+	instrumented, cost, err := instrument(text)
+	if err != nil {
+		return "", g.meter.Stop(err)
+	}
+	return instrumented, g.meter.Spend(cost)
 }
 
 // Now stands in for `now`.
 func (g *guard) Now() time.Time { return g.now() }
 
-// Set stands in for `set`.
-func (g *guard) Set(dict map[string]any, key string, value any) (map[string]any, error) {
-	dict[key] = value
-	_, err := g.Pass(reflect.ValueOf(value))
-	return dict, err
+// Call stands in for the named function.
+func (g *guard) Call(name string, operands ...reflect.Value) (result reflect.Value, err error) {
+	defer func() {
+		// Many functions fail by a panic.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%s: %v", name, cause)
+		}
+	}()
+	if result, err = g.call(name, operands); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return result, err
 }
 
-// Repeat stands in for `repeat`.
-func (g *guard) Repeat(count int, text string) (string, error) {
-	if err := g.spend(float64(count) * float64(len(text))); err != nil {
-		return "", err
+func (g *guard) call(name string, operands []reflect.Value) (reflect.Value, error) {
+	function := reflect.ValueOf(g.meter.Function(name))
+	if !function.IsValid() {
+		return reflect.Value{}, errors.New("function not defined")
 	}
-	return strings.Repeat(text, count), nil
+	if err := fitOperands(function.Type(), operands); err != nil {
+		return reflect.Value{}, err
+	}
+	results, err := g.meter.Call(name, function, operands)
+	if err != nil {
+		return reflect.Value{}, err
+	}
+	if len(results) > 1 {
+		err, _ = results[1].Interface().(error)
+	}
+	return results[0], err
 }
 
-// Replace stands in for `replace`.
-func (g *guard) Replace(old, with, text string) (string, error) {
-	if err := g.spend(float64(strings.Count(text, old)) * float64(len(with))); err != nil {
-		return "", err
+func unwrap(value reflect.Value) any {
+	if !value.IsValid() {
+		return nil
 	}
-	return strings.ReplaceAll(text, old, with), nil
+	return value.Interface()
 }
 
-// Indent stands in for `indent`.
-func (g *guard) Indent(width int, text string) (string, error) {
-	if err := g.spend(float64(width) * float64(strings.Count(text, "\n")+1)); err != nil {
-		return "", err
+// fitOperands gives operands the types that a function takes, as text/template would.
+func fitOperands(signature reflect.Type, operands []reflect.Value) (err error) {
+	fixed := signature.NumIn()
+	if signature.IsVariadic() {
+		fixed--
 	}
-	margin := strings.Repeat(" ", width)
-	return margin + strings.ReplaceAll(text, "\n", "\n"+margin), nil
+	if len(operands) < fixed || len(operands) > fixed && !signature.IsVariadic() {
+		return fmt.Errorf("wrong number of args: want %d got %d", fixed, len(operands))
+	}
+	for i, operand := range operands {
+		want := signature.In(min(i, fixed))
+		if i >= fixed {
+			want = want.Elem()
+		}
+		if operands[i], err = fit(operand, want); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// Nindent stands in for `nindent`.
-func (g *guard) Nindent(width int, text string) (string, error) {
-	indented, err := g.Indent(width, text)
-	return "\n" + indented, err
+func fit(value reflect.Value, want reflect.Type) (reflect.Value, error) {
+	if !value.IsValid() {
+		if kind := want.Kind(); kind == reflect.Interface || kind == reflect.Map || kind == reflect.Slice {
+			return reflect.Zero(want), nil
+		}
+		return value, fmt.Errorf("invalid value; expected %s", want)
+	}
+	if value.Type().AssignableTo(want) {
+		return value, nil
+	}
+	if zero := reflect.Zero(want); isConstant(value) && (zero.CanInt() || zero.CanUint() || zero.CanFloat()) {
+		if converted := value.Convert(want); converted.Convert(value.Type()).Equal(value) {
+			return converted, nil
+		}
+	}
+	if value.Kind() == reflect.Interface && !value.IsNil() {
+		value = value.Elem()
+	}
+	if !value.Type().AssignableTo(want) {
+		return value, fmt.Errorf("wrong type for value; expected %s; got %s", want, value.Type())
+	}
+	return value, nil
 }
 
-// Until stands in for `until`.
-func (g *guard) Until(count int) ([]int, error) {
-	if count < 0 {
-		return g.UntilStep(0, count, -1)
-	}
-	return g.UntilStep(0, count, 1)
-}
-
-// UntilStep stands in for `untilStep`.
-func (g *guard) UntilStep(start, stop, step int) ([]int, error) {
-	if err := g.spendRange(start, stop, step); err != nil {
-		return nil, err
-	}
-	return g.function("untilStep").(func(int, int, int) []int)(start, stop, step), nil
-}
-
-// Seq stands in for `seq`, which takes [first [step]] last.
-func (g *guard) Seq(params ...int) (string, error) {
-	first, step, last := 1, 1, 0
-	switch len(params) {
-	case 1:
-		last = params[0]
-	case 2:
-		first, last = params[0], params[1]
-	case 3:
-		first, step, last = params[0], params[1], params[2]
-	}
-	if err := g.spendRange(first, last, step); err != nil {
-		return "", err
-	}
-	return g.function("seq").(func(...int) string)(params...), nil
-}
-
-func (g *guard) spendRange(start, stop, step int) error {
-	const bytesPerNumber = 8
-	from, to, by := float64(start), float64(stop), math.Abs(float64(step))
-	if math.Abs(to)+by > math.MaxInt64/2 {
-		return g.exceed("count to a number that overflows")
-	}
-	return g.spend(bytesPerNumber * math.Abs(to-from) / max(by, 1))
-}
-
-// Random stands in for the named function, which makes count random characters.
-func (g *guard) Random(name string, count int) (string, error) {
-	// Each character costs a read of the system's generator.
-	const weight = 64
-	if err := g.spend(weight * float64(count)); err != nil {
-		return "", err
-	}
-	if fallible, ok := g.function(name).(func(int) (string, error)); ok {
-		return fallible(count)
-	}
-	return g.function(name).(func(int) string)(count), nil
-}
-
-func (g *guard) function(name string) any {
-	if g.sprig == nil {
-		g.sprig = sprig.GenericFuncMap()
-	}
-	return g.sprig[name]
+// isConstant reports whether value may have been written as a number, which has no type of its own.
+func isConstant(value reflect.Value) bool {
+	return value.Kind() == reflect.Int || value.Kind() == reflect.Float64
 }

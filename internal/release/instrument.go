@@ -2,9 +2,14 @@ package release
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // Helm's engine takes no functions of ours, but `lookup` may return any value.
@@ -12,41 +17,59 @@ import (
 const (
 	guardAPIVersion = "davit.guard"
 	guardCall       = `(lookup "` + guardAPIVersion + `" "" "" "g").G`
-	// Text shorter than this is covered by the limit on steps.
-	weighedText = 64
+)
+
+const (
+	// parsedBytes is about the memory that a byte of an action takes once parsed.
+	parsedBytes = 16
+	// smallBlock is the weight up to which a branch is paid for with the block around it.
+	smallBlock = 4 << 10
+	// smallTemplate is the weight up to which a template of plain text is paid for by its caller.
+	smallTemplate = 256
 )
 
 // instrumentChart puts guard calls into the templates of a chart and its
-// subcharts, and returns the function that takes them out again.
-func instrumentChart(root *chart.Chart) (restore func()) {
-	originals := map[*chart.File][]byte{}
-	var visit func(*chart.Chart)
-	visit = func(c *chart.Chart) {
+// subcharts. restore takes them out again, and is to be called also with an error.
+func instrumentChart(root *chart.Chart, meter *budget.Meter) (restore func(), err error) {
+	originals, costs := map[*chart.File][]byte{}, map[*chart.File]int{}
+	var visit func(*chart.Chart) error
+	visit = func(c *chart.Chart) error {
 		for _, file := range c.Templates {
-			// Aliases of one subchart share their files.
+			// Aliases of one subchart share their files, but each is parsed.
 			if _, done := originals[file]; !done {
-				originals[file] = file.Data
-				file.Data = []byte(instrument(string(file.Data)))
+				text, cost, err := instrument(string(file.Data))
+				if err != nil {
+					return fmt.Errorf("%s: %w", file.Name, err)
+				}
+				originals[file], costs[file], file.Data = file.Data, cost, []byte(text)
+			}
+			if err := meter.Spend(costs[file]); err != nil {
+				return err
 			}
 		}
 		for _, subchart := range c.Dependencies() {
-			visit(subchart)
+			if err := visit(subchart); err != nil {
+				return err
+			}
 		}
+		return nil
 	}
-	visit(root)
 	return func() {
 		for file, data := range originals {
 			file.Data = data
 		}
-	}
+	}, visit(root)
 }
 
-// instrument returns a template with the same output and line numbers that calls
-// its guard in every loop, template call and action. What it cannot read it
-// leaves as it is, for the parser to refuse.
-func instrument(text string) string {
-	var out strings.Builder
-	for {
+// instrument returns a template with the same output and line numbers that pays its guard
+// for each block, call and print, and the memory that parsing it takes. What it cannot
+// read it leaves as it is, for the parser to refuse.
+func instrument(text string) (instrumented string, cost int, err error) {
+	if !strings.Contains(text, "{{") && len(text) <= smallTemplate {
+		return text, len(text), nil
+	}
+	w := &rewriter{out: make([]byte, 0, 2*len(text)), blocks: []block{{template: true}}}
+	for w.err == nil {
 		start := strings.Index(text, "{{")
 		if start < 0 {
 			break
@@ -56,208 +79,146 @@ func instrument(text string) string {
 			open += len("- ")
 		}
 		tokens, length, closed := scanAction(text[open:])
-		if !closed {
+		if len(tokens) > maxTokens {
+			return "", 0, budget.Exceededf("an action has over %d words and signs", maxTokens)
+		} else if !closed {
 			break
 		}
-		out.WriteString(text[:open])
-		keyword := firstWord(tokens)
-		if start >= weighedText || keyword == "template" || keyword == "block" {
-			fmt.Fprintf(&out, "if %s.Step %d}}{{end}}{{", guardCall, start)
-		}
-		writeAction(&out, keyword, tokens)
+		w.text(text[:open])
+		w.action(tokens)
 		end := open + length
 		end += strings.Index(text[end:], "}}") + len("}}")
-		out.WriteString(text[open+length : end])
-		text = text[end:]
-	}
-	out.WriteString(text)
-	return out.String()
-}
-
-func writeAction(out *strings.Builder, keyword string, tokens []string) {
-	before, after := checksOf(tokens)
-	last, ending := "", ".Whole"
-	for i, token := range tokens {
-		out.WriteString(before[i] + guarded(token) + after[i])
-		if token == "=" {
-			// What is assigned is not printed.
-			ending = ".Pass"
-		}
-		if !isSpace(token[0]) {
-			last = token
+		w.write(text[open+length : end])
+		if text = text[end:]; w.cost() > maxAllocated {
+			return "", 0, budget.Exceededf("a template takes over %d MiB to parse", maxAllocated>>20)
 		}
 	}
-	switch {
-	case keyword == "range":
-		out.WriteString("}}{{if " + guardCall + ".Step 0}}{{end")
-	case !producesValue(keyword):
-	case last == "|":
-		out.WriteString(" " + guardCall + ending)
-	default:
-		out.WriteString(" | " + guardCall + ending)
+	w.text(text)
+	step := ""
+	if file := w.blocks[0]; file.paysItself() {
+		step = "{{" + file.step() + "}}"
+	}
+	return step + string(w.out), w.cost(), w.err
+}
+
+var (
+	// failedCall matches how the engine names a function that failed in guard.Call.
+	failedCall = regexp.MustCompile(`<` + regexp.QuoteMeta(guardCall) + `\.Call>: error calling Call: (\w+): `)
+	// guardTraces matches what instrument adds, quoted or not. Its group is a function's name.
+	guardTraces = regexp.MustCompile(strings.ReplaceAll(
+		`\{\{if GUARD\.Step \d+\}\}\{\{end(?: -)?\}\}| ?\| GUARD\.(?:Print|Hold)|GUARD\.(?:Call \\?"(\w+)\\?"|(?:Check|Encode|Source)(?: \|)? )?`,
+		"GUARD", strings.ReplaceAll(regexp.QuoteMeta(guardCall), `"`, `\\?"`)))
+)
+
+// withoutGuard returns a message that quotes a template as it was written, but for some parentheses.
+func withoutGuard(message string) string {
+	return guardTraces.ReplaceAllString(failedCall.ReplaceAllString(message, "<$1>: "), "$1")
+}
+
+// block is a part of a template that runs as a whole.
+type block struct {
+	// at is where its step goes: before the delimiter that closes its first action.
+	at, depth int
+	// weight is the text that one run writes, and the containers that it builds.
+	weight                int
+	template, loop, actor bool
+}
+
+// paysItself is false for a small template with no action, which must stay
+// as it is: an empty one does not replace another of its name.
+func (b block) paysItself() bool {
+	if b.template {
+		return b.actor || b.weight > smallTemplate
+	}
+	return b.loop || b.weight > smallBlock
+}
+
+func (b block) step() string {
+	return "if " + guardCall + ".Step " + strconv.Itoa(b.weight) + "}}{{end"
+}
+
+// rewriter writes an instrumented template.
+type rewriter struct {
+	out []byte
+	// plain counts the bytes of out that are outside actions.
+	plain int
+	// blocks are those that are open, the whole file first.
+	blocks []block
+	err    error
+}
+
+func (w *rewriter) cost() int { return w.plain + parsedBytes*(len(w.out)-w.plain) }
+
+func (w *rewriter) current() *block { return &w.blocks[len(w.blocks)-1] }
+
+func (w *rewriter) write(parts ...string) {
+	for _, part := range parts {
+		w.out = append(w.out, part...)
 	}
 }
 
-// checksOf returns the text around each token that sends operands through the guard.
-func checksOf(tokens []string) (before, after []string) {
-	before, after = make([]string, len(tokens)), make([]string, len(tokens))
-	wrap := func(first, last int, method string) {
-		before[first] = "(" + guardCall + method + " " + before[first]
-		after[last] += ")"
-	}
-	previous := ""
-	for i, token := range tokens {
-		switch end := operandEnd(tokens, i+1); {
-		case token == "include" && end > 0:
-			wrap(i+2, end, ".Name")
-		case token == "tpl" && end > 0:
-			wrap(i+2, end, ".Source")
-		case weigher(token, 0)+weigher(token, 1) != "" && startsCommand(previous):
-			nth := 0
-			for space := i + 1; end > 0; space, end, nth = end+1, operandEnd(tokens, end+1), nth+1 {
-				// Literals and `nil` are small.
-				if method := weigher(token, nth); method != "" && strings.IndexByte("($.", tokens[space+1][0]) >= 0 {
-					wrap(space+1, end, method)
-				}
-			}
-			if method := weigher(token, nth); method != "" && previous == "|" {
-				before[i] += guardCall + method + " | "
-			}
-		}
-		switch {
-		case isSpace(token[0]):
-		case previous == "template" || previous == "block":
-			previous = "" // A command follows the name.
-		default:
-			previous = token
-		}
-	}
-	return before, after
+func (w *rewriter) text(text string) {
+	w.write(text)
+	w.plain += len(text)
+	w.current().weight += len(text)
 }
 
-// startsCommand reports whether a function that follows the token takes operands, and is not itself one.
-func startsCommand(previous string) bool {
-	switch previous {
-	case "", "(", "|", "=", "if", "with", "range":
-		return true
+func (w *rewriter) action(tokens []string) {
+	first := skipSpace(tokens, 0)
+	if first == len(tokens) || strings.HasPrefix(tokens[first], "/*") {
+		w.write(tokens...)
+		return
 	}
-	return false
-}
-
-func producesValue(keyword string) bool {
+	keyword, depth := tokens[first], w.current().depth+1
+	if keyword == "else" || keyword == "end" {
+		w.close()
+	}
+	w.current().actor = true
+	code := headerEnd(tokens, first)
+	w.write(tokens[:code]...)
+	if prints := code == first; !w.pipeline(tokens[code:], 0) && prints {
+		w.pipeInto(tokens, ".Print")
+	}
+	if keyword == "template" || keyword == "block" {
+		w.current().weight += smallTemplate
+	}
 	switch keyword {
-	case "", "if", "else", "end", "with", "define", "template", "block", "break", "continue":
-		return false
+	case "if", "else", "with", "range", "define", "block":
+		w.checkDepth(depth)
+		w.blocks = append(w.blocks, block{
+			at: len(w.out), depth: depth, loop: keyword == "range", template: keyword == "define" || keyword == "block",
+		})
 	}
-	return !strings.HasPrefix(keyword, "/*")
 }
 
-// guarded swaps the functions that merge or that allocate by a number for the guard's,
-// and `now` for one that it can shift.
-func guarded(token string) string {
-	switch token {
-	case "until", "untilStep", "seq", "repeat", "replace", "indent", "nindent", "set", "now":
-		return guardCall + "." + strings.ToUpper(token[:1]) + token[1:]
-	case "randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes":
-		return guardCall + `.Random "` + token + `"`
-	case "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite":
-		return guardCall + `.Merge "` + token + `"`
+// headerEnd returns the index of the first token after an action's keywords and its template's name.
+func headerEnd(tokens []string, first int) int {
+	next := skipSpace(tokens, first+1)
+	switch tokens[first] {
+	case "if", "with", "range", "end", "break", "continue":
+		return next
+	case "else", "define", "template", "block":
+		return min(next+1, len(tokens))
 	}
-	return token
+	return first
 }
 
-// operandEnd returns the index of the last token of the operand that follows
-// the space at tokens[space], or 0 if there is none.
-func operandEnd(tokens []string, space int) int {
-	if space >= len(tokens) || !isSpace(tokens[space][0]) {
-		return 0
+func (w *rewriter) close() {
+	if len(w.blocks) == 1 {
+		return
 	}
-	end, depth := 0, 0
-	for i := space + 1; i < len(tokens); i++ {
-		first := tokens[i][0]
-		if depth == 0 && (isSpace(first) || first == '|' || first == ')') {
-			break
-		}
-		switch first {
-		case '(':
-			depth++
-		case ')':
-			depth--
-		}
-		end = i
+	closed := *w.current()
+	w.blocks = w.blocks[:len(w.blocks)-1]
+	if closed.paysItself() {
+		w.out = slices.Insert(w.out, closed.at, []byte("}}{{"+closed.step())...)
+	} else {
+		w.current().weight += closed.weight
 	}
-	return end
 }
 
-func firstWord(tokens []string) string {
-	for _, token := range tokens {
-		if !isSpace(token[0]) {
-			return token
-		}
+// checkDepth keeps a single template from overflowing the stack between two steps.
+func (w *rewriter) checkDepth(depth int) {
+	if depth > maxNesting {
+		w.err = budget.Exceededf("a template nests deeper than %d levels", maxNesting)
 	}
-	return ""
-}
-
-// scanAction splits an action's text into tokens, up to its closing delimiter or trim marker.
-func scanAction(text string) (tokens []string, length int, closed bool) {
-	for length < len(text) {
-		rest := text[length:]
-		if closesAction(rest) {
-			return tokens, length, true
-		}
-		size := tokenSize(rest)
-		if size == 0 {
-			break
-		}
-		tokens = append(tokens, rest[:size])
-		length += size
-	}
-	return nil, 0, false
-}
-
-func closesAction(text string) bool {
-	return strings.HasPrefix(text, "}}") || isSpace(text[0]) && strings.HasPrefix(text[1:], "-}}")
-}
-
-// tokenSize returns 0 for a string or comment that never ends.
-func tokenSize(text string) int {
-	size := 1
-	switch first := text[0]; {
-	case strings.HasPrefix(text, "/*"):
-		return sizeThrough(text, len("/*"), "*/")
-	case first == '`':
-		return sizeThrough(text, 1, "`")
-	case first == '"' || first == '\'':
-		for ; size < len(text); size++ {
-			switch text[size] {
-			case '\\':
-				size++
-			case first:
-				return size + 1
-			}
-		}
-		return 0
-	case isSpace(first):
-		for size < len(text) && isSpace(text[size]) && !closesAction(text[size:]) {
-			size++
-		}
-	case isWord(first) || first == '.' || first == '$':
-		for size < len(text) && isWord(text[size]) {
-			size++
-		}
-	}
-	return size
-}
-
-func sizeThrough(text string, from int, closing string) int {
-	if at := strings.Index(text[from:], closing); at >= 0 {
-		return from + at + len(closing)
-	}
-	return 0
-}
-
-func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
-
-func isWord(c byte) bool {
-	return c == '_' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/internal/digest"
-	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 const (
@@ -167,15 +167,17 @@ func (l *lookups) content(ref object.Ref) (map[string]any, error) {
 	a, err := l.oracle.ask(l.guard.ctx, ref)
 	if err == nil && !slices.ContainsFunc(l.asked, func(known answer) bool { return known.Ref == ref }) {
 		if l.asked = append(l.asked, a); len(l.asked) > maxLookups {
-			err = fault.Invalidf(ReasonRenderFailed, "the chart makes more than %d different lookups", maxLookups)
+			err = budget.Exceededf("the chart makes more than %d different lookups", maxLookups)
 		}
 	}
 	if err != nil {
-		l.guard.err = err
-		return nil, err
+		return nil, l.guard.meter.Stop(err)
 	}
 	if a.Body == nil {
 		return nil, apierrors.NewNotFound(schema.GroupResource{Group: ref.Group, Resource: ref.Kind}, ref.Name)
+	}
+	if err := l.guard.meter.Spend(len(a.Body)); err != nil {
+		return nil, err
 	}
 	var content map[string]any
 	return content, kjson.Unmarshal(a.Body, &content)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/davit-dev/davit/internal/fault"
-	"github.com/davit-dev/davit/internal/render"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 const maxObjects = 5000
@@ -61,7 +60,7 @@ func (o *operation) render(ctx context.Context, at attempt, answers oracle) (*dr
 		return nil, err
 	}
 	now := func() time.Time { return o.clock.Now().Add(at.shift) }
-	provider := &lookups{oracle: answers, guard: &guard{ctx: ctx, now: now}}
+	provider := &lookups{oracle: answers, guard: newGuard(ctx, now)}
 	files, err := execute(d.chart, scope, provider)
 	if err != nil {
 		return nil, err
@@ -97,6 +96,9 @@ func (o *operation) prepare(ctx context.Context, at attempt) (d *draft, err erro
 			return nil, err
 		}
 	}
+	if err := checkExpansion(d.chart, d.values); err != nil {
+		return nil, err
+	}
 	if err := chartutil.ProcessDependenciesWithMerge(d.chart, d.values); err != nil {
 		return nil, fault.Invalidf(ReasonInvalidChart, "the chart's dependencies: %w", err)
 	}
@@ -127,30 +129,44 @@ func (o *operation) scopeOf(d *draft) (chartutil.Values, error) {
 	return scope, nil
 }
 
-// guardTraces matches what instrument adds, where an error quotes a template.
-var guardTraces = regexp.MustCompile(`( \| )?` + regexp.QuoteMeta(guardCall) + `\.((Pass|Whole|YAML|Name|Source)( \| | )?)?`)
-
 // execute runs Helm's engine, which has no DNS and no environment, under a guard.
 func execute(c *chart.Chart, scope chartutil.Values, provider *lookups) (map[string]string, error) {
-	defer instrumentChart(c)()
+	meter := provider.guard.meter
+	restore, err := instrumentChart(c, meter)
+	defer restore()
+	if err != nil {
+		return nil, err
+	}
 	files, err := engine.RenderWithClientProvider(c, scope, provider)
-	if provider.guard.err != nil {
-		return nil, provider.guard.err
+	if meter.Err() != nil {
+		// The engine flattens errors into text.
+		return nil, meter.Err()
 	}
 	if err != nil {
-		return nil, fault.Invalidf(ReasonRenderFailed, "%s", guardTraces.ReplaceAllString(err.Error(), ""))
+		return nil, fault.Invalidf(ReasonRenderFailed, "%s", withoutGuard(err.Error()))
 	}
+	if err := checkOutput(files); err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+// checkOutput refuses rendered files before they are parsed.
+func checkOutput(files map[string]string) error {
 	size := 0
-	for name, text := range files {
-		if err := render.CheckAliases([]byte(text)); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
+	for _, text := range files {
 		size += len(text)
 	}
 	if size > maxText {
-		return nil, fault.Invalidf(ReasonTooLarge, "the chart renders %d bytes, and the limit is %d", size, maxText)
+		return fault.Invalidf(ReasonTooLarge, "the chart renders %d bytes, and the limit is %d", size, maxText)
 	}
-	return files, nil
+	var parsed budget.YAML
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := parsed.Admit(files[name]); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // takeNotes removes every NOTES.txt from files and returns those that are shown.

@@ -5,12 +5,12 @@
 // from a parser and may, so callers pass errors through Explain.
 package render
 
+import "github.com/davit-dev/davit/internal/render/budget"
+
 // Input past one of these limits is refused as invalid.
 const (
 	// MaxTextBytes bounds a template, its output, and any one value inside it.
 	MaxTextBytes = 16 << 20
-	// MaxItems bounds the Items of one text, as each takes far more memory once parsed.
-	MaxItems = 500_000
 	// MaxActions bounds the {{ }} actions of one template.
 	MaxActions = 50_000
 	// MaxSteps bounds the loop turns, function calls and writes of one template.
@@ -19,6 +19,8 @@ const (
 	MaxNesting = 200
 	// MaxAllocatedBytes bounds the sum of all that a template's functions return.
 	MaxAllocatedBytes = 128 << 20
+	// MaxWork bounds the bytes that a template's functions go through, a few seconds' worth.
+	MaxWork = 1 << 30
 	// MaxSourceBytes bounds the rendered text of one source, and what one Kustomize build reads.
 	MaxSourceBytes = 64 << 20
 	// MaxKustomizeReads bounds the files that one Kustomize build opens.
@@ -30,5 +32,5 @@ const (
 	// ReasonInvalid marks content that cannot be rendered or parsed.
 	ReasonInvalid = "InvalidContent"
 	// ReasonLimit marks content past a stated limit.
-	ReasonLimit = "LimitExceeded"
+	ReasonLimit = budget.Reason
 )

@@ -40,7 +40,3 @@ func Explain(err error, origin string, confidential bool) error {
 func invalidf(format string, args ...any) error {
 	return fault.Invalidf(ReasonInvalid, format, args...)
 }
-
-func limitf(format string, args ...any) error {
-	return fault.Invalidf(ReasonLimit, format, args...)
-}

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"text/template/parse"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // text/template cannot be interrupted, but it stops when a write fails. So each
@@ -34,7 +36,7 @@ func (t *Template) prepare() error {
 		root.Nodes = slices.Concat([]parse.Node{mark(markEnter)}, root.Nodes, []parse.Node{mark(markLeave)})
 	}
 	if s.tooDeep {
-		return limitf("the template nests deeper than %d levels", MaxNesting)
+		return budget.Exceededf("the template nests deeper than %d levels", MaxNesting)
 	}
 	if t.Calls(growers...) {
 		t.functions[boundedName] = true

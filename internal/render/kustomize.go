@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"path"
 
@@ -14,43 +13,22 @@ import (
 	"github.com/davit-dev/davit/internal/source"
 )
 
-var (
-	// kustomizeTurn is held during a build: the library keeps its schema in package variables.
-	kustomizeTurn = make(chan struct{}, 1)
-	builds        = memo[build]{limit: 32 << 20}
-	archives      = memo[*source.Files]{limit: 32 << 20}
-)
+// kustomizeTurn is held during a build. It must be one for the process, because
+// Kustomize keeps its schema in package variables and reports through the standard logger.
+var kustomizeTurn = make(chan struct{}, 1)
 
 type build struct {
 	documents []string
 	err       error
 }
 
-// Unpack is source.Unpack for an archive that the whole fleet reads on every pass.
-func Unpack(archive []byte) (*source.Files, error) {
-	sum := sha256.Sum256(archive)
-	if files, found := archives.get(string(sum[:])); found {
-		return files, nil
-	}
-	files, err := source.Unpack(archive)
-	if err != nil {
-		return nil, err
-	}
-	size := 0
-	for _, file := range files.List {
-		size += len(file.Path) + len(file.Data)
-	}
-	archives.put(string(sum[:]), files, size)
-	return files, nil
-}
-
 // Kustomize builds dir, with components added, and returns one YAML document for
 // each object. The result is shared and must not be changed. Equal inputs are
 // built once. A build sees files and nothing else.
-func Kustomize(ctx context.Context, files source.Files, dir string, components []string) ([]string, error) {
+func (c *Cache) Kustomize(ctx context.Context, files source.Files, dir string, components []string) ([]string, error) {
 	dir = path.Join("/", dir)
 	key := digest.Of(files.Digest, dir, components)
-	if cached, found := builds.get(key); found {
+	if cached, found := c.builds.get(key); found {
 		return cached.documents, cached.err
 	}
 	select {
@@ -59,7 +37,7 @@ func Kustomize(ctx context.Context, files source.Files, dir string, components [
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if cached, found := builds.get(key); found {
+	if cached, found := c.builds.get(key); found {
 		return cached.documents, cached.err
 	}
 	documents, err := runKustomize(newSourceFS(ctx, files, dir, components))
@@ -73,7 +51,7 @@ func Kustomize(ctx context.Context, files source.Files, dir string, components [
 	if err != nil {
 		size = len(err.Error())
 	}
-	builds.put(key, build{documents, err}, size)
+	c.builds.put(key, build{documents, err}, size)
 	return documents, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/davit-dev/davit/internal/render/budget"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -89,12 +90,12 @@ func (s *sourceFS) admit(name string, data []byte) ([]byte, error) {
 	s.reads++
 	s.bytes += len(data)
 	if s.reads > MaxKustomizeReads || s.bytes > MaxSourceBytes {
-		return nil, limitf("a build may read %d files and %d MiB", MaxKustomizeReads, MaxSourceBytes>>20)
+		return nil, budget.Exceededf("a build may read %d files and %d MiB", MaxKustomizeReads, MaxSourceBytes>>20)
 	}
 	if err := s.ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := checkSize(data); err != nil {
+	if err := budget.CheckYAML(string(data)); err != nil {
 		return nil, err
 	}
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {

@@ -13,6 +13,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/source"
@@ -28,6 +29,7 @@ func tree(pairs ...string) source.Files {
 }
 
 func TestKustomizeBuildsOnceForAll(t *testing.T) {
+	cache := NewCache()
 	g := NewWithT(t)
 	files := tree(
 		"base/kustomization.yaml", "\ufeffresources:\r\n- my app.yaml\r\n",
@@ -41,7 +43,7 @@ func TestKustomizeBuildsOnceForAll(t *testing.T) {
 	var group errgroup.Group
 	for i := range results {
 		group.Go(func() (err error) {
-			results[i], err = Kustomize(t.Context(), files, "./prod/", []string{"../ha"})
+			results[i], err = cache.Kustomize(t.Context(), files, "./prod/", []string{"../ha"})
 			return err
 		})
 	}
@@ -52,7 +54,7 @@ func TestKustomizeBuildsOnceForAll(t *testing.T) {
 	for _, result := range results {
 		g.Expect(&result[0]).To(BeIdenticalTo(&results[0][0]))
 	}
-	g.Expect(Kustomize(t.Context(), files, "prod", nil)).To(ContainElement(ContainSubstring("replicas: 1")))
+	g.Expect(cache.Kustomize(t.Context(), files, "prod", nil)).To(ContainElement(ContainSubstring("replicas: 1")))
 }
 
 func TestKustomizeStaysInItsSource(t *testing.T) {
@@ -94,7 +96,7 @@ func TestKustomizeStaysInItsSource(t *testing.T) {
 		"resource: []":                                    "unknown field",
 	} {
 		t.Run(kustomization, func(t *testing.T) {
-			_, err := Kustomize(t.Context(), tree(
+			_, err := NewCache().Kustomize(t.Context(), tree(
 				"kustomization.yaml", fill(kustomization), "nested/kustomization.yaml", fill("resources: [URL]"),
 				"plugin.yaml", fill(plugin), "widget.yaml", widget, "bomb.yaml", widgetHead+aliasBomb(),
 			), "", nil)
@@ -102,7 +104,7 @@ func TestKustomizeStaysInItsSource(t *testing.T) {
 		})
 	}
 	g := NewWithT(t)
-	_, err := Kustomize(t.Context(), tree("kustomization.yaml", "resources: []"), "", []string{fill("URL")})
+	_, err := NewCache().Kustomize(t.Context(), tree("kustomization.yaml", "resources: []"), "", []string{fill("URL")})
 	g.Expect(err).To(MatchError(ContainSubstring("remote bases")))
 	g.Expect(requests.Load()).To(BeZero())
 }
@@ -114,7 +116,7 @@ func TestKustomizeForgetsACustomSchema(t *testing.T) {
 	    "x-kubernetes-patch-merge-key": "name", "x-kubernetes-patch-strategy": "merge"}}}}}}}`
 	g := NewWithT(t)
 	build := func(extra, schema string) ([]string, error) {
-		return Kustomize(t.Context(), tree(
+		return NewCache().Kustomize(t.Context(), tree(
 			"kustomization.yaml", "resources: [w.yaml]\npatches: [{path: p.yaml}]\n"+extra,
 			"w.yaml", widget, "p.yaml", widgetHead+"spec: {parts: [{name: b}]}", "schema.json", schema), "", nil)
 	}
@@ -125,22 +127,23 @@ func TestKustomizeForgetsACustomSchema(t *testing.T) {
 }
 
 func TestKustomizeCannotEndTheProcess(t *testing.T) {
-	_, err := Kustomize(t.Context(), tree(
+	_, err := NewCache().Kustomize(t.Context(), tree(
 		"kustomization.yaml", "resources: [c.yaml]\nconfigMapGenerator: [{name: c, behavior: merge, literals: [a=b]}]",
 		"c.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c}\ndata: {'': x}"), "", nil)
 	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("empty key")))
 }
 
 func TestKustomizeEnds(t *testing.T) {
+	cache := NewCache()
 	g := NewWithT(t)
 	files := tree("kustomization.yaml", "resources: [large.yaml]", "large.yaml", strings.Repeat("#", MaxSourceBytes), "small", "x")
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := Kustomize(cancelled, files, "", nil)
+	_, err := cache.Kustomize(cancelled, files, "", nil)
 	g.Expect(err).To(MatchError(context.Canceled))
-	_, err = Kustomize(t.Context(), files, "", nil)
+	_, err = cache.Kustomize(t.Context(), files, "", nil)
 	g.Expect(fault.ReasonOf(err, fmt.Sprint(err))).To(Equal(ReasonLimit))
-	_, err = Kustomize(t.Context(), files, "typo", nil)
+	_, err = cache.Kustomize(t.Context(), files, "typo", nil)
 	g.Expect(err).To(MatchError(`no kustomization.yaml at path "typo"`))
 
 	// Bases that include each other many times over end here.
@@ -151,4 +154,21 @@ func TestKustomizeEnds(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	_, err = fs.ReadFile("small")
 	g.Expect(fault.ReasonOf(err, "")).To(Equal(ReasonLimit))
+}
+
+// FuzzVetKustomization builds nothing, so that an input that got through could reach no host.
+func FuzzVetKustomization(f *testing.F) {
+	f.Add("resources: [a.yaml]\ntransformers: [plugin.yaml]\nconfigMapGenerator: [{name: a, files: [k=a.yaml]}]", "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: a.yaml}")
+	f.Fuzz(func(t *testing.T, kustomization, plugin string) {
+		fs := newSourceFS(t.Context(), tree("kustomization.yaml", kustomization, "plugin.yaml", plugin), "/", []string{"added"})
+		vetted, err := fs.ReadFile("kustomization.yaml")
+		if err != nil {
+			return
+		}
+		g := NewWithT(t)
+		var k types.Kustomization
+		g.Expect(k.Unmarshal(vetted)).To(Succeed())
+		g.Expect(k.Components).To(ContainElement("added"))
+		g.Expect(k.Resources).NotTo(ContainElement(MatchRegexp(`^(https?|ssh|file)://`)))
+	})
 }

@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // Kustomize has no switch that turns off downloads and git, so every field that
@@ -74,7 +76,7 @@ func (s *sourceFS) vetPlugins(dir, entry string) error {
 		return invalidf("generators, transformers and validators must be files or inline, not directories")
 	}
 	for _, text := range [][]byte{[]byte(entry), s.files[name]} {
-		if err := checkSize(text); err != nil {
+		if err := budget.CheckYAML(string(text)); err != nil {
 			return err
 		}
 		configs, err := provider.NewDepProvider().GetResourceFactory().SliceFromBytes(text)
@@ -116,7 +118,7 @@ func vetField(field string, value any) error {
 		if slices.ContainsFunc(loadedFields, is) && downloadPattern.MatchString(v) {
 			return invalidf("a URL in %s is refused: a build reads only its own source", field)
 		}
-		return checkSize([]byte(v)) // it may be a patch
+		return budget.CheckYAML(v) // it may be a patch
 	case []any:
 		for _, item := range v {
 			if err := vetField(field, item); err != nil {

@@ -6,8 +6,7 @@ import (
 )
 
 // memo remembers the results of a pure function, and drops the least recently
-// used when their sizes pass a limit. As no caller can tell a hit from a miss,
-// one memo serves the whole process.
+// used when their sizes pass a limit.
 type memo[V any] struct {
 	limit int
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // Patch is one strategic merge patch or one list of JSON 6902 operations.
@@ -33,7 +35,7 @@ type Patch struct {
 // ParsePatches returns a patch for each document of text. With no target, a
 // merge patch selects by the kind, namespace and name that it states.
 func ParsePatches(text string, target *v1alpha1.Target) ([]Patch, error) {
-	if err := checkSize([]byte(text)); err != nil {
+	if err := budget.CheckYAML(text); err != nil {
 		return nil, err
 	}
 	var patches []Patch
@@ -72,7 +74,7 @@ func ParsePatchEntry(text string) ([]Patch, error) {
 			Patch  *string          `json:"patch"`
 			Target *v1alpha1.Target `json:"target"`
 		}
-		if err := yaml.UnmarshalStrict([]byte(ToYAML(document)), &entry); err != nil {
+		if err := yaml.UnmarshalStrict([]byte(budget.ToYAML(document)), &entry); err != nil {
 			return nil, fmt.Errorf("expected the keys patch (a string) and target: %w", err)
 		}
 		if entry.Patch == nil {
@@ -108,15 +110,14 @@ func (p *Patch) compile() (err error) {
 	return err
 }
 
-var patchOperations = setOf("add", "remove", "replace", "move", "copy", "test")
-
 func (p *Patch) compileOperations() (err error) {
 	if p.operations, err = jsonpatch.DecodePatch(p.Content); err != nil {
 		return err
 	}
+	known := []string{"add", "remove", "replace", "move", "copy", "test"}
 	for i, operation := range p.operations {
 		path, err := operation.Path()
-		if err != nil || !strings.HasPrefix(path, "/") || !patchOperations[operation.Kind()] {
+		if err != nil || !strings.HasPrefix(path, "/") || !slices.Contains(known, operation.Kind()) {
 			return invalidf("operation %d needs a known op, and a path that starts with /", i+1)
 		}
 	}
@@ -184,7 +185,7 @@ func applyOperations(obj *unstructured.Unstructured, operations jsonpatch.Patch)
 		case err != nil:
 			return nil, err
 		case len(next) > MaxTextBytes:
-			return nil, limitf("the patched object is over %d MiB", MaxTextBytes>>20)
+			return nil, budget.Exceededf("the patched object is over %d MiB", MaxTextBytes>>20)
 		}
 		text = next
 	}

@@ -18,7 +18,7 @@ const (
 
 func mustObject(t *testing.T, text string) *unstructured.Unstructured {
 	t.Helper()
-	objects, err := Objects(text)
+	objects, err := NewCache().Objects(text)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return objects[0]
 }
@@ -110,7 +110,11 @@ func TestTargets(t *testing.T) {
 func FuzzPatch(f *testing.F) {
 	f.Add("spec: {template: {spec: {containers: [{name: a, $patch: delete}]}}}")
 	f.Add("[{op: copy, from: /spec, path: /spec/a}]")
+	f.Add("{patch: 'spec: {replicas: 2}', target: {kind: Dep.*, labelSelector: tier}}")
 	f.Fuzz(func(t *testing.T, patch string) {
+		if entries, err := ParsePatchEntry(patch); err == nil {
+			NewWithT(t).Expect(entries).NotTo(ContainElement(HaveField("Content", BeEmpty())))
+		}
 		for _, text := range []string{deployment, widget} {
 			obj := mustObject(t, text)
 			if result, err := patched(obj, patch, nil); err == nil && result != nil {

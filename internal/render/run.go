@@ -8,27 +8,40 @@ import (
 	"strings"
 
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
-// maxWork bounds the bytes that a template's functions go through, a few seconds' worth.
-const maxWork = 1 << 30
+// inTemplate is where a value is, if it is no function's.
+const inTemplate = "the template"
 
-// run is one execution of a template: its output and what is left of its budgets.
+func newMeter(ctx context.Context) *budget.Meter {
+	return budget.NewMeter(ctx, budget.Limits{
+		Steps: MaxSteps, Value: MaxTextBytes, Nesting: MaxNesting, Allocated: MaxAllocatedBytes, Work: MaxWork,
+	})
+}
+
+// ToYAML is toYaml for a function of an Env, on data that templates may have changed.
+func ToYAML(ctx context.Context, value any) (string, error) {
+	if err := newMeter(ctx).Encode(inTemplate, value); err != nil {
+		return "", err
+	}
+	return budget.ToYAML(value), nil
+}
+
+// run is one execution of a template.
 type run struct {
-	ctx context.Context
-	env Env
+	env   Env
+	meter *budget.Meter
 
-	out                           strings.Builder
-	steps, depth, work, allocated int
-	volatile                      bool
-	// stopped is why the run was ended, free of text/template's wrapping.
-	stopped error
+	out      strings.Builder
+	depth    int
+	volatile bool
 }
 
 // Write takes the template's output and its marks.
 func (r *run) Write(text []byte) (int, error) {
-	if r.stopped = r.step(); r.stopped != nil || len(text) == 0 {
-		return 0, r.stopped
+	if err := r.meter.Step(); err != nil || len(text) == 0 {
+		return 0, err
 	}
 	switch &text[0] {
 	case &markTurn[0]:
@@ -36,66 +49,74 @@ func (r *run) Write(text []byte) (int, error) {
 		r.depth--
 	case &markEnter[0]:
 		if r.depth++; r.depth > MaxNesting {
-			r.stopped = limitf("templates call each other deeper than %d levels", MaxNesting)
+			return 0, r.meter.Stop(budget.Exceededf("templates call each other deeper than %d levels", MaxNesting))
 		}
 	default:
 		if r.out.Len()+len(text) > MaxTextBytes {
-			r.stopped = limitf("the template's output is over %d MiB", MaxTextBytes>>20)
-			return 0, r.stopped
+			return 0, r.meter.Stop(budget.Exceededf("the template's output is over %d MiB", MaxTextBytes>>20))
 		}
 		r.out.Write(text)
 	}
-	return len(text), r.stopped
-}
-
-func (r *run) step() error {
-	if r.steps++; r.steps > MaxSteps {
-		return limitf("the template did not end within %d steps", MaxSteps)
-	}
-	return r.ctx.Err()
+	return len(text), nil
 }
 
 // bind returns the named function, wrapped so that each call is paid for.
 func (r *run) bind(name string) (any, error) {
-	function, found := r.env.Functions[name]
-	if !found {
-		function, found = baseFunctions()[name]
+	if name == boundedName {
+		return r.bounded, nil
 	}
-	if still, ok := stillFunctions()[name]; ok && r.env.Still {
-		function = still
-	}
+	function := r.find(name)
 	switch {
-	case withheld[name]:
+	case budget.Outward(name):
 		return nil, invalidf("function %q is not available: templates cannot read the manager's environment or DNS", name)
-	case !found:
+	case function == nil:
 		return nil, fmt.Errorf("function %q is not defined here", name)
 	}
 	inner := reflect.ValueOf(function)
 	return reflect.MakeFunc(inner.Type(), func(args []reflect.Value) []reflect.Value {
-		results, err := r.call(name, inner, args)
+		results, err := r.call(name, inner, spread(inner.Type(), args))
 		if err != nil {
-			r.stopped = err
 			// Most functions have no error result. text/template turns a panic in one into an error.
-			panic(err)
+			panic(r.meter.Stop(err))
 		}
 		return results
 	}).Interface(), nil
 }
 
-func (r *run) call(name string, function reflect.Value, in []reflect.Value) ([]reflect.Value, error) {
-	args := make([]any, len(in))
-	for i, arg := range in {
-		args[i] = arg.Interface()
+func (r *run) find(name string) any {
+	if still, found := stillFunctions()[name]; found && r.env.Still {
+		return still
 	}
-	if err := r.admit(name, args); err != nil {
+	if function, found := r.env.Functions[name]; found {
+		return function
+	}
+	if function := ownFunction(name); function != nil {
+		return function
+	}
+	return r.meter.Function(name)
+}
+
+// spread lists the variadic arguments one by one.
+func spread(signature reflect.Type, args []reflect.Value) []reflect.Value {
+	if !signature.IsVariadic() {
+		return args
+	}
+	last := len(args) - 1
+	all := args[:last:last]
+	for _, arg := range args[last].Seq2() {
+		all = append(all, arg)
+	}
+	return all
+}
+
+func (r *run) call(name string, function reflect.Value, args []reflect.Value) ([]reflect.Value, error) {
+	if err := r.meter.Step(); err != nil {
 		return nil, err
 	}
 	r.volatile = r.volatile || isVolatile(name, args)
-	var results []reflect.Value
-	if function.Type().IsVariadic() {
-		results = function.CallSlice(in)
-	} else {
-		results = function.Call(in)
+	results, err := r.meter.Call(name, function, args)
+	if err != nil {
+		return nil, err
 	}
 	if err, failed := results[len(results)-1].Interface().(error); failed {
 		if _, classified := errors.AsType[*fault.Error](err); classified {
@@ -103,46 +124,17 @@ func (r *run) call(name string, function reflect.Value, in []reflect.Value) ([]r
 		}
 		return results, nil
 	}
-	return results, r.settle(name, results[0])
+	// Printing is not checked, so no value may be too large for it.
+	if kind := budget.KindOf(name); kind == budget.Builder || kind == budget.Sharer {
+		return results, r.meter.Check(name, results[0].Interface())
+	}
+	return results, nil
 }
 
-// admit refuses a call before it is made, if it would be too large or too slow.
-func (r *run) admit(name string, args []any) error {
-	if err := r.step(); err != nil || accessors[name] {
-		return err
+// bounded passes on a value that may have grown outside any function.
+func (r *run) bounded(value any) (any, error) {
+	if _, isText := value.(string); isText {
+		return value, r.meter.Copy(inTemplate, value)
 	}
-	size, fits := weigh(args)
-	if !fits || resultSize(name, args) > MaxTextBytes {
-		return tooLarge(name)
-	}
-	r.work += size + int(min(extraWork(name, args, size), maxWork))
-	if r.work > maxWork {
-		return limitf("the template does too much work (stopped in %s)", name)
-	}
-	return nil
-}
-
-// settle charges for a call's result.
-func (r *run) settle(name string, result reflect.Value) error {
-	if accessors[name] || name == boundedName && result.Elem().Kind() != reflect.String {
-		return nil
-	}
-	size, fits := weigh(result.Interface())
-	if !fits {
-		return tooLarge(name)
-	}
-	if perItem, shares := sharers[name]; shares {
-		size = nodeWeight + perItem*length(result.Interface())
-	}
-	if r.allocated += size; r.allocated > MaxAllocatedBytes {
-		return limitf("the template's functions returned over %d MiB in all (stopped in %s)", MaxAllocatedBytes>>20, name)
-	}
-	return nil
-}
-
-func tooLarge(name string) error {
-	if name == boundedName {
-		name = "the template"
-	}
-	return limitf("a value in %s is over %d MiB or nests deeper than %d levels", name, MaxTextBytes>>20, MaxNesting)
+	return value, r.meter.Check(inTemplate, value)
 }

@@ -2,34 +2,37 @@ package render
 
 import (
 	"encoding/base64"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"text/template"
 	"time"
 
 	"github.com/davit-dev/davit/internal/digest"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // The results of the functions in this file end up in stored digests. To change
 // one is to redeploy every template that calls it.
 
-var volatileFunctions = setOf("now", "ago", "uuidv4", "shuffle", "bcrypt", "htpasswd", "encryptAES",
+var volatileFunctions = []string{"now", "ago", "uuidv4", "shuffle", "bcrypt", "htpasswd", "encryptAES",
 	"randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt",
 	"genPrivateKey", "genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey",
-	"genSignedCert", "genSignedCertWithKey")
+	"genSignedCert", "genSignedCertWithKey"}
 
 // isVolatile reports whether the call's result depends on more than its arguments.
-func isVolatile(name string, args []any) bool {
+func isVolatile(name string, args []reflect.Value) bool {
 	switch name {
 	case "date", "dateInZone", "date_in_zone":
-		return meansNow(args[1])
+		return meansNow(args[1].Interface())
 	case "htmlDate", "htmlDateInZone":
-		return meansNow(args[0])
+		return meansNow(args[0].Interface())
 	case "durationRound":
-		_, sinceNow := args[0].(time.Time)
+		_, sinceNow := args[0].Interface().(time.Time)
 		return sinceNow
 	}
-	return volatileFunctions[name]
+	return slices.Contains(volatileFunctions, name)
 }
 
 // meansNow reports whether Sprig takes the present for date, as it does for anything but a time or a number.
@@ -64,7 +67,7 @@ var stillFunctions = sync.OnceValue(func() template.FuncMap {
 	functions["randInt"] = func(low, high int) int { return low + (high-low)/2 }
 	functions["uuidv4"] = func() string { return "aaaaaaaa-aaaa-4aaa-aaaa-aaaaaaaaaaaa" }
 	functions["shuffle"] = func(text string) string { return text }
-	decrypt := baseFunctions()["decryptAES"].(func(string, string) (string, error))
+	decrypt := budget.Function("decryptAES").(func(string, string) (string, error))
 	functions["decryptAES"] = func(password, text string) (string, error) {
 		if strings.HasPrefix(text, "still") {
 			return hash(password, text), nil
@@ -76,8 +79,8 @@ var stillFunctions = sync.OnceValue(func() template.FuncMap {
 
 func stillTimeFunctions() template.FuncMap {
 	now := time.Date(2001, time.February, 3, 4, 5, 6, 0, time.UTC)
-	format := baseFunctions()["dateInZone"].(func(string, any, string) string)
-	round := baseFunctions()["durationRound"].(func(any) string)
+	format := budget.Function("dateInZone").(func(string, any, string) string)
+	round := budget.Function("durationRound").(func(any) string)
 	inZone := func(layout string, date any, zone string) string {
 		if meansNow(date) {
 			date = now

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"text/template"
 	"text/template/parse"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // rootName is the name under which every template is parsed, so that equal texts share a cache entry.
 const rootName = "text"
-
-var templates = memo[*Template]{limit: 16 << 20}
 
 // Template is a parsed template. It is immutable and shared.
 type Template struct {
@@ -43,14 +43,14 @@ type Output struct {
 // IsTemplate reports whether text holds an action. Other text renders to itself.
 func IsTemplate(text string) bool { return strings.Contains(text, "{{") }
 
-// Parse returns the template for text, from a cache if it was seen before.
-func Parse(text string) (*Template, error) {
-	if cached, found := templates.get(text); found {
+// Parse returns the template for text.
+func (c *Cache) Parse(text string) (*Template, error) {
+	if cached, found := c.templates.get(text); found {
 		return cached, nil
 	}
 	actions := strings.Count(text, "{{")
 	if len(text) > MaxTextBytes || actions > MaxActions {
-		return nil, limitf("a template may have %d MiB and %d actions", MaxTextBytes>>20, MaxActions)
+		return nil, budget.Exceededf("a template may have %d MiB and %d actions", MaxTextBytes>>20, MaxActions)
 	}
 	t := &Template{trees: map[string]*parse.Tree{}, functions: map[string]bool{}}
 	tree := parse.New(rootName)
@@ -62,7 +62,7 @@ func Parse(text string) (*Template, error) {
 		return nil, err
 	}
 	const bytesPerAction = 600
-	templates.put(text, t, len(text)+actions*bytesPerAction)
+	c.templates.put(text, t, len(text)+actions*bytesPerAction)
 	return t, nil
 }
 
@@ -88,10 +88,14 @@ func (t *Template) Reads(variable string) [][]string {
 
 // Execute runs the template on the caller's goroutine, until ctx or a limit ends it.
 func (t *Template) Execute(ctx context.Context, env Env) (Output, error) {
-	r := &run{ctx: ctx, env: env}
+	r := &run{env: env, meter: newMeter(ctx)}
+	// An earlier template may have changed the data.
+	if err := r.meter.Check(inTemplate, env.Data); err != nil {
+		return Output{}, err
+	}
 	functions := make(template.FuncMap, len(t.functions))
 	for _, name := range slices.Sorted(maps.Keys(t.functions)) {
-		if builtins[name] {
+		if isBuiltin(name) {
 			continue
 		}
 		function, err := r.bind(name)
@@ -107,11 +111,7 @@ func (t *Template) Execute(ctx context.Context, env Env) (Output, error) {
 			return Output{}, fmt.Errorf("template %q: %w", name, err)
 		}
 	}
-	err := root.Execute(r, env.Data)
-	if r.stopped != nil {
-		err = r.stopped
-	}
-	if err != nil {
+	if err := r.meter.Stop(root.Execute(r, env.Data)); err != nil {
 		return Output{}, err
 	}
 	return Output{Text: r.out.String(), Volatile: r.volatile}, nil

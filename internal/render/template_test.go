@@ -14,7 +14,7 @@ import (
 )
 
 func execute(ctx context.Context, text string, env Env) (Output, error) {
-	parsed, err := Parse(text)
+	parsed, err := NewCache().Parse(text)
 	if err != nil {
 		return Output{}, err
 	}
@@ -108,6 +108,9 @@ func TestRunawayTemplatesAreStopped(t *testing.T) {
 		"cycle":           `{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ $d }}`,
 		"growth in place": `{{ $top := dict }}{{ $d := $top }}{{ range 60 }}{{ $n := dict }}{{ $_ := set $d "a" $n }}{{ $_ := set $d "b" $n }}{{ $d = $n }}{{ end }}{{ $top }}`,
 		"parsing":         `{{ print "[" (repeat 4000000 "1,") "]" | fromYamlArray }}`,
+		"escapes":         `{{ repeat 10000000 "\x00" | toJson }}`,
+		"pattern":         `{{ regexFind (repeat 100 "(a?){1000}") "a" }}`,
+		"aliases":         `{{ print "a: &a " (repeat 100000 "x") "\nb: [" (repeat 900 "*a,") "]" | fromYaml }}`,
 		"quadratic":       `{{ until 200000 | uniq }}`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,6 +118,20 @@ func TestRunawayTemplatesAreStopped(t *testing.T) {
 			NewWithT(t).Expect(fault.ReasonOf(err, fmt.Sprint(err))).To(Equal(ReasonLimit))
 		})
 	}
+}
+
+func TestDataThatGrewInPlaceIsRefused(t *testing.T) {
+	g := NewWithT(t)
+	env := Env{Data: map[string]any{"A": map[string]any{}}}
+	run := func(text string) error {
+		parsed, err := NewCache().Parse(text)
+		g.Expect(err).NotTo(HaveOccurred())
+		_, err = parsed.Execute(t.Context(), env)
+		return err
+	}
+	g.Expect(run(`{{ $d := .A }}{{ range 60 }}{{ $n := dict }}{{ $_ := set $d "a" $n }}{{ $_ := set $d "b" $n }}{{ $d = $n }}{{ end }}`)).To(Succeed())
+	g.Expect(run(`{{ .A }}`)).To(MatchError(ContainSubstring("over 16 MiB")))
+	g.Expect(ToYAML(t.Context(), env.Data)).Error().To(MatchError(ContainSubstring("over 16 MiB")))
 }
 
 func TestCancelStopsALoop(t *testing.T) {
@@ -145,7 +162,7 @@ func TestVolatileFunctionsHoldStill(t *testing.T) {
 			g.Expect(execute(t.Context(), text, Env{Still: true})).To(Equal(still))
 		})
 	}
-	for name := range volatileFunctions {
+	for _, name := range volatileFunctions {
 		NewWithT(t).Expect(stillFunctions()).To(HaveKey(name))
 	}
 	NewWithT(t).Expect(execute(t.Context(), `{{ if false }}{{ now }}{{ end }}`, Env{})).To(Equal(Output{}))
@@ -163,7 +180,7 @@ func TestReads(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			g := NewWithT(t)
-			parsed, err := Parse(text)
+			parsed, err := NewCache().Parse(text)
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(parsed.Reads("A")).To(Equal(want))
 		})
@@ -172,7 +189,7 @@ func TestReads(t *testing.T) {
 
 func TestExplainWithholdsConfidentialText(t *testing.T) {
 	g := NewWithT(t)
-	_, err := Parse("a\nb\n{{ hunter2 \" }}")
+	_, err := NewCache().Parse("a\nb\n{{ hunter2 \" }}")
 	g.Expect(Explain(err, "Secret a/b, key k", true)).To(MatchError(HavePrefix("Secret a/b, key k, line 3: not valid")))
 	g.Expect(errors.Unwrap(errors.Unwrap(Explain(err, "x", true)))).To(Succeed())
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	yamlv2 "go.yaml.in/yaml/v2"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // Values parses Helm values as the helm CLI does: YAML 1.1 or JSON, with every
@@ -47,9 +49,9 @@ func documents(text string) ([]any, error) {
 		return nil, nil
 	}
 	if len(text) > MaxTextBytes {
-		return nil, limitf("the text is over %d MiB", MaxTextBytes>>20)
+		return nil, budget.Exceededf("the text is over %d MiB", MaxTextBytes>>20)
 	}
-	if err := checkSize([]byte(text)); err != nil {
+	if err := budget.CheckYAML(text); err != nil {
 		return nil, err
 	}
 	var all []any
@@ -72,7 +74,7 @@ func documents(text string) ([]any, error) {
 
 func toJSONTypes(value any, depth int) (converted any, err error) {
 	if depth > MaxNesting {
-		return nil, limitf("the data nests deeper than %d levels", MaxNesting)
+		return nil, budget.Exceededf("the data nests deeper than %d levels", MaxNesting)
 	}
 	switch v := value.(type) {
 	case map[any]any:

@@ -8,6 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // aliasBomb is a few hundred bytes that expand to a billion values.
@@ -48,7 +50,7 @@ func TestBadValues(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\n\tb: 2": "line 2",
 		"- a":          "must be a map",
-		"a: [" + strings.Repeat("1,", MaxItems) + "]": "list items",
+		"a: [" + strings.Repeat("1,", budget.MaxItems) + "]": "list items",
 		"a=b":       "must be a map",
 		"a: .nan":   ".nan",
 		aliasBomb(): "aliases",
@@ -72,7 +74,7 @@ func TestObjectsAreTheCallersOwn(t *testing.T) {
 	const text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: own}}"
 	g := NewWithT(t)
 	for range 2 {
-		objects, err := Objects("---\n# c\n" + text)
+		objects, err := NewCache().Objects("---\n# c\n" + text)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(objects[0].GetName()).To(Equal("own"))
 		objects[0].SetName("changed")

@@ -34,7 +34,7 @@ type content struct {
 }
 
 func newContent(chart Chart, origin string) *content {
-	return &content{chart: chart, origin: origin, size: chart.size()}
+	return &content{chart: chart, origin: origin, size: chart.Size()}
 }
 
 // attempt is what a fetch knows of the ones before it.

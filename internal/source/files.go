@@ -69,8 +69,8 @@ func (f Files) find(name string) ([]byte, bool) {
 	return f.List[i].Data, true
 }
 
-// size estimates the memory that the files hold.
-func (f Files) size() int64 {
+// Size estimates the memory that the files hold.
+func (f Files) Size() int64 {
 	const overhead = 64
 	var total int64
 	for _, file := range f.List {

@@ -2,6 +2,7 @@ package script
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 // functions maps names in a module to Go functions of any signature.
@@ -26,9 +29,7 @@ func module(name string) functions {
 		return runesModule()
 	case "sprig":
 		all := sprig.GenericFuncMap()
-		for _, outward := range []string{"env", "expandenv", "getHostByName"} {
-			delete(all, outward)
-		}
+		maps.DeleteFunc(all, func(name string, _ any) bool { return budget.Outward(name) })
 		return all
 	default:
 		return nil
@@ -104,6 +105,7 @@ func (s *sandbox) bind(name string, function any) lua.LGFunction {
 	return func(*lua.LState) int {
 		callee := reflect.ValueOf(function)
 		args, sizes := s.arguments(callee.Type())
+		s.admit(name, args)
 		s.charge(growth(name, sizes))
 		results := callee.Call(args)
 		if last := len(results) - 1; callee.Type().Out(last) == reflect.TypeFor[error]() {
@@ -149,23 +151,28 @@ func (s *sandbox) arguments(signature reflect.Type) (args []reflect.Value, sizes
 	return args, sizes
 }
 
-// growth bounds what a function may allocate, where that can be far more than its arguments.
+// admit holds a call to the limits that templates have on one, where Sprig's functions are estimated.
+func (s *sandbox) admit(name string, args []reflect.Value) {
+	values := make([]any, len(args))
+	for i, arg := range args {
+		values[i] = arg.Interface()
+	}
+	if s.calls.Admit(name, values) != nil {
+		s.stop(name + " would take too much memory or time")
+	}
+}
+
+// growth bounds what a function of the other modules may allocate, where that can be far more than its arguments.
 func growth(name string, sizes []float64) float64 {
 	sizes = append(sizes, 1, 1)
 	slices.Sort(sizes)
 	largest, second := sizes[len(sizes)-1], sizes[len(sizes)-2]
-	switch strings.TrimPrefix(strings.ToLower(name), "must") {
-	case "repeat", "indent", "nindent", "replace", "replaceall", "regexreplaceall", "regexreplaceallliteral", "wrapwith":
+	switch name {
+	case "Repeat", "Replace", "ReplaceAll":
 		return largest * second
-	case "join":
+	case "Join":
 		return largest * second / elementBytes
-	case "uniq", "without":
-		// These take no memory, but time by the square of their elements, and cannot be interrupted.
-		elements, arguments := largest/elementBytes, float64(len(sizes))
-		return elements*elements + arguments*arguments
-	case "until", "untilstep", "seq", "randalpha", "randalphanum", "randascii", "randnumeric", "randbytes",
-		"split", "splitn", "splitafter", "splitaftern", "splitlist", "regexsplit", "regexfindall", "fields",
-		"stringtorunes", "decode", "fromjson":
+	case "Split", "SplitN", "SplitAfter", "SplitAfterN", "Fields", "StringToRunes", "decode":
 		return largest * elementBytes
 	default:
 		return 0

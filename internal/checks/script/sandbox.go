@@ -3,15 +3,23 @@ package script
 import (
 	"context"
 	"encoding/base64"
+	"math"
 	"regexp"
 
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/davit-dev/davit/internal/render/budget"
 )
+
+// maxWork bounds the bytes that the functions of modules go through in one run.
+const maxWork = 1 << 30
 
 // sandbox is an interpreter for one run.
 type sandbox struct {
 	*lua.LState
 	meter *meter
+	// calls judges each call of a module's function before it is made.
+	calls *budget.Meter
 }
 
 func newSandbox(ctx context.Context) *sandbox {
@@ -20,6 +28,9 @@ func newSandbox(ctx context.Context) *sandbox {
 		SkipOpenLibs: true, CallStackSize: MaxDepth,
 		RegistrySize: firstStack, RegistryMaxSize: largestStack, RegistryGrowStep: 4 * firstStack,
 	})}
+	// The run's own meter counts memory, and reports the end of ctx.
+	limits := budget.Limits{Value: MaxBytes, Nesting: MaxDepth + 1, Allocated: math.MaxInt, Work: maxWork}
+	s.calls = budget.NewMeter(context.WithoutCancel(ctx), limits)
 	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenTable, lua.OpenString, lua.OpenMath} {
 		s.Push(s.NewFunction(open))
 		s.Call(0, 0)

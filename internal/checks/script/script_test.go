@@ -110,6 +110,9 @@ var _ = Describe("A script", func() {
 		Entry(nil, `return ("a"):rep(200):find(".*.*.*.*b")`),
 		Entry(nil, `return require("strings").Repeat("x", 1e8)`),
 		Entry(nil, `return require("sprig")["until"](1e7)`),
+		Entry(nil, `local s = ("x"):rep(1e5); return require("sprig").regexReplaceAll("x", s, s)`),
+		Entry(nil, `return require("sprig").regexFind(("(a?){1000}"):rep(100), "a")`),
+		Entry(nil, `return require("sprig").untilStep(0, 2^63 - 1024, 2^62)`),
 		Entry(nil, `local t = {}; for i = 1, 24 do t = {t, t} end; return require("json").encode(t)`),
 	)
 
