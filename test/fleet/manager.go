@@ -140,6 +140,22 @@ func (m *Manager) Signal(signal os.Signal) error {
 	return m.process.cmd.Process.Signal(signal)
 }
 
+// CapMemory has the running process killed once its resident memory has passed limit.
+// Check and Stop then return ErrOutOfMemory. The next start has no cap.
+func (m *Manager) CapMemory(limit uint64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.process == nil {
+		return os.ErrProcessDone
+	}
+	// A cap that cannot be enforced must not pass for one.
+	if _, err := ProcessUsage(m.process.cmd.Process.Pid); err != nil {
+		return err
+	}
+	go m.process.capMemory(limit)
+	return nil
+}
+
 // Kill sends SIGKILL and returns once the process is gone.
 func (m *Manager) Kill() {
 	if p := m.take(); p != nil {

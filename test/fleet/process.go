@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,11 +23,16 @@ const (
 	tailLines    = 30
 )
 
+// ErrOutOfMemory is wrapped by the error of a process that was killed for passing its cap.
+var ErrOutOfMemory = errors.New("out of memory")
+
 // process is a child with a process group of its own, whose output goes to a file.
 type process struct {
 	cmd  *exec.Cmd
 	log  string
 	done chan struct{}
+	// overran is the resident memory at which the process was killed, or 0.
+	overran atomic.Uint64
 }
 
 // startProcess starts a program with only the given environment, so that no proxy,
@@ -86,7 +92,23 @@ func (p *process) terminate() error {
 	return nil
 }
 
+// capMemory kills the process once its resident memory has passed limit, as the kernel does
+// in a container. A cgroup would need root, and RLIMIT_DATA counts what the race detector only
+// reserves. The kernel keeps the peak, so no spike between two looks is missed.
+func (p *process) capMemory(limit uint64) {
+	const interval = 10 * time.Millisecond
+	for ticks := time.Tick(interval); !p.exited(); <-ticks {
+		if used, err := ProcessUsage(p.cmd.Process.Pid); err == nil && used.PeakRSS > limit {
+			p.overran.Store(used.PeakRSS)
+			p.kill()
+		}
+	}
+}
+
 func (p *process) exitError() error {
+	if peak := p.overran.Load(); peak > 0 {
+		return fmt.Errorf("%w: %s was killed at %d MiB", ErrOutOfMemory, p.cmd.Path, peak>>20)
+	}
 	return fmt.Errorf("%s ended with %s\n%s", p.cmd.Path, p.cmd.ProcessState, tail(p.log))
 }
 

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -31,6 +32,7 @@ func memoryCap() uint64 {
 
 const (
 	cyclicDict = `{{ $d := dict }}{{ $_ := set $d "self" $d }}`
+	longText   = `{{ $s := repeat 1000000 "x" }}`
 	sharedList = `{{ $l := list 1 }}{{ range 64 }}{{ $l = list $l $l }}{{ end }}`
 )
 
@@ -57,6 +59,13 @@ func archiveBomb() []byte {
 	return append(packed.Bytes(), bytes.Repeat(member.Bytes(), 8*source.MaxUnpackedBytes>>20)...)
 }
 
+// requireManager ends an Eventually that waits for a manager that is dead.
+func requireManager() {
+	if err := world.Manager.Check(); err != nil {
+		StopTrying("the manager is dead").Wrap(err).Now()
+	}
+}
+
 var _ = Describe("Input past a limit", Label("limits"), Ordered, ContinueOnFailure, func() {
 	var (
 		s                 *Scene
@@ -72,8 +81,17 @@ var _ = Describe("Input past a limit", Label("limits"), Ordered, ContinueOnFailu
 	}
 
 	BeforeAll(func(ctx SpecContext) {
-		// A new process has a new peak.
-		Expect(world.Manager.Restart(ctx)).To(Succeed())
+		By("showing that a cap ends a manager that passes it")
+		Expect(world.Manager.CapMemory(1 << 20)).To(Succeed())
+		Eventually(world.Manager.Running).Should(BeFalse())
+		Expect(world.Manager.Stop()).To(MatchError(fleet.ErrOutOfMemory))
+
+		Expect(world.Manager.Start(ctx)).To(Succeed())
+		Expect(world.Manager.CapMemory(memoryCap())).To(Succeed())
+		DeferCleanup(func(ctx SpecContext) {
+			stopped := world.Manager.Stop()
+			Expect(errors.Join(stopped, world.Manager.Start(ctx))).To(Succeed())
+		})
 		s = world.NewScene(ctx)
 		victim, bystander = s.Cluster(ctx, "victim"), s.Cluster(ctx, "bystander")
 		steady = s.Profile(ctx, "steady", on(&bystander), s.Chart(valueChart("steady", 1, "steady")))
@@ -84,8 +102,10 @@ var _ = Describe("Input past a limit", Label("limits"), Ordered, ContinueOnFailu
 	expectOthersServed := func(ctx context.Context) {
 		GinkgoHelper()
 		steady.Edit(ctx, EditChart(Values("value: "+name())))
-		Eventually(bystander.ConfigMap("steady")).Should(HaveKeyWithValue("value", name()))
-		Expect(Must(world.Manager.Usage()).PeakRSS).To(BeNumerically("<", memoryCap()))
+		Eventually(func(g Gomega) {
+			requireManager()
+			g.Expect(bystander.ConfigMap("steady")()).To(HaveKeyWithValue("value", name()))
+		}).Should(Succeed())
 	}
 
 	type input = func(context.Context) Option
@@ -118,15 +138,14 @@ var _ = Describe("Input past a limit", Label("limits"), Ordered, ContinueOnFailu
 		repository.Put("/index.yaml", make([]byte, source.MaxIndexBytes+1))
 		return s.Release("any", "1.0.0", func(c *v1alpha1.HelmChart) { c.RepositoryURL = repository.URL })
 	}
+	aliasedText := "a: &a " + strings.Repeat("x", 2<<20) + "\nb: [" + strings.Repeat("*a,", 900) + "]"
 	const manyObjects = "{{ range until 10001 }}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c{{ . }} } }{{ end }}"
 
 	DescribeTable("is refused, while another cluster is served", func(ctx SpecContext, content input, cause string) {
 		p := s.Profile(ctx, name(), on(&victim), content(ctx))
 		defer p.Delete(ctx)
 		Eventually(func(g Gomega) {
-			if err := world.Manager.Check(); err != nil {
-				StopTrying("the manager is dead").Wrap(err).Now()
-			}
+			requireManager()
 			g.Expect(p.On(victim)()).To(Or(HavePhase(v1alpha1.PhaseFailed), HaveReason("CheckPending")))
 		}).Should(Succeed())
 		Expect(p.On(victim)()).To(Mention(cause))
@@ -142,18 +161,24 @@ var _ = Describe("Input past a limit", Label("limits"), Ordered, ContinueOnFailu
 		Entry("a template that copies a cyclic dict", manifests(cyclicDict+`{{ deepCopy $d | len }}`), "nests deeper"),
 		Entry("a template that prints a cyclic dict", manifests(cyclicDict+`{{ $d }}`), "nests deeper"),
 		Entry("a template that prints a list shared 2^64 times", manifests(sharedList+`{{ toJson $l }}`), "16 MiB"),
+		Entry("a template that squares a text in one call", manifests(longText+`{{ regexReplaceAll "x" $s $s }}`), "16 MiB"),
 		Entry("manifests with an alias bomb", manifests(aliasBomb()), "aliases"),
 
-		Entry("a chart that never ends", chart(`{{ range 1000000000000 }}{{ end }}`), "loop iterations"),
-		Entry("a chart with huge output", chart(`{{ range 100 }}{{ repeat 1000000 "x" }}{{ end }}`), "limit"),
+		Entry("a chart that never ends", chart(`{{ range 1000000000000 }}{{ end }}`), "did not end"),
+		Entry("a chart with huge output", chart(`{{ range 100 }}{{ repeat 1000000 "x" }}{{ end }}`), "the chart renders"),
 		Entry("a chart of too many objects", chart(manyObjects), "5000"),
 		Entry("a chart that copies a cyclic dict", chart(cyclicDict+`{{ deepCopy $d | len }}`), "contains itself"),
 		Entry("a chart that merges a cyclic dict", chart(cyclicDict+`{{ merge $d $d | len }}`), "contains itself"),
 		Entry("a chart that prints a list shared 2^64 times", chart(sharedList+`{{ toYaml $l }}`), "32 MiB"),
+		Entry("a chart that squares a text in one call", chart(longText+`{{ regexReplaceAll "x" $s $s }}`), "32 MiB"),
+		Entry("a chart that joins with a long separator", chart(longText+`{{ until 100000 | join $s }}`), "32 MiB"),
+		Entry("a chart that holds many copies", chart(longText+`{{ list `+strings.Repeat("(upper $s) ", 2000)+`| len }}`), "256 MiB"),
+		Entry("a chart that renders one huge list", chart(`[{{ repeat 15000000 "1," }}]`), "list items"),
 		Entry("a chart with an alias bomb in a template", chart(aliasBomb()), "alias"),
 		Entry("a chart with an alias bomb in its values", chartFile("values.yaml", aliasBomb()), "alias"),
-		Entry("a chart with a long text behind many aliases",
-			chartFile("values.yaml", "a: &a "+strings.Repeat("x", 2<<20)+"\nb: ["+strings.Repeat("*a,", 900)+"]"), "alias"),
+		Entry("a chart with a long text behind many aliases", chartFile("values.yaml", aliasedText), "alias"),
+		Entry("a chart with the same in a packed subchart",
+			chartFile("charts/sub-1.0.0.tgz", string(fleet.NewChart("sub", "1.0.0").WithValues(aliasedText).Archive())), "alias"),
 
 		Entry("a script that never ends", script(`while true do end`), "steps"),
 		Entry("a script that fills memory", script(`local s = "x" while true do s = s .. s end`), "MiB"),
