@@ -11,8 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -27,45 +25,22 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 )
 
-// Options are the controller's dependencies.
-type Options struct {
-	Directory *clusters.Directory
-	Registry  *clusters.Registry
-	// Clock defaults to the real one.
-	Clock clock.WithDelayedExecution
-	// Serves says whether this manager looks after a cluster. Nil means all of them.
-	Serves func(clusters.Cluster) bool
-	// Unserved, if set, returns the error to report for a cluster that no manager looks after.
-	Unserved func(clusters.Cluster) error
-	// Metrics receives the gauges of each cluster.
-	Metrics prometheus.Registerer
-}
-
 type reconciler struct {
-	client   client.Client
-	live     client.Reader
-	events   events.EventRecorder
-	fleet    passes.Fleet
-	runner   *passes.Runner
+	passes.Controller
 	labelers *labelers
 	gauges   *gauges
 }
 
-// Setup adds the BackupConfig controller to mgr. Exactly one manager must also run SetupClaims.
-func Setup(mgr manager.Manager, options Options) error {
-	if options.Clock == nil {
-		options.Clock = clock.RealClock{}
-	}
+// Setup adds the BackupConfig controller to mgr, and its gauges to metrics. Exactly one manager must also run SetupClaims.
+func Setup(mgr manager.Manager, fleet passes.Fleet, metrics prometheus.Registerer) (err error) {
 	r := &reconciler{
-		client:   mgr.GetClient(),
-		live:     mgr.GetAPIReader(),
-		events:   mgr.GetEventRecorder(v1alpha1.FieldManager),
-		fleet:    passes.Fleet{Directory: options.Directory, Registry: options.Registry, Clock: options.Clock, Serves: options.Serves, Unserved: options.Unserved},
-		labelers: &labelers{running: map[types.NamespacedName]labeler{}},
+		labelers: &labelers{clock: fleet.Clock, running: map[types.NamespacedName]labeler{}},
 		gauges:   &gauges{values: map[types.NamespacedName]reading{}},
 	}
-	r.runner = passes.New(r.pass, r.fleet, mgr.GetLogger().WithName("backupconfig"))
-	if err := errors.Join(options.Metrics.Register(r.gauges), mgr.Add(r.runner)); err != nil {
+	if r.Controller, err = passes.NewController(mgr, fleet, "Protect", r.pass); err != nil {
+		return err
+	}
+	if err := metrics.Register(r.gauges); err != nil {
 		return err
 	}
 	return builder.ControllerManagedBy(mgr).
@@ -85,14 +60,14 @@ func configOfTarget(_ context.Context, obj client.Object) []reconcile.Request {
 // Reconcile only starts and stops passes, so it never waits for a cluster.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	var config v1alpha1.BackupConfig
-	switch err := r.client.Get(ctx, request.NamespacedName, &config); {
+	switch err := r.Client.Get(ctx, request.NamespacedName, &config); {
 	case apierrors.IsNotFound(err):
-		r.runner.Forget(request.NamespacedName)
+		r.Runner.Forget(request.NamespacedName)
 		r.release(request.NamespacedName)
 	case err != nil:
 		return reconcile.Result{}, err
 	default:
-		r.runner.Run(request.NamespacedName, config.Spec.Cluster)
+		r.Runner.Run(request.NamespacedName, config.Spec.Cluster)
 	}
 	return reconcile.Result{}, nil
 }
@@ -102,10 +77,9 @@ func (r *reconciler) release(key types.NamespacedName) {
 	r.gauges.forget(key)
 }
 
-// pass reads the BackupConfig live, since it builds on the status that the pass before it wrote.
 func (r *reconciler) pass(ctx context.Context, key types.NamespacedName, tracker *clusters.Tracker) (time.Time, error) {
 	var before v1alpha1.BackupConfig
-	if err := r.live.Get(ctx, key, &before); err != nil {
+	if err := r.Live.Get(ctx, key, &before); err != nil {
 		return time.Time{}, client.IgnoreNotFound(err)
 	}
 	config := before.DeepCopy()
@@ -127,7 +101,7 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName, tracker
 
 // look brings the status of config up to date.
 func (r *reconciler) look(ctx context.Context, config *v1alpha1.BackupConfig, tracker *clusters.Tracker) (protect.Outcome, error) {
-	key, now := client.ObjectKeyFromObject(config), r.fleet.Clock.Now()
+	key, now := client.ObjectKeyFromObject(config), r.Clock.Now()
 	conn, err := r.connect(ctx, config)
 	if err != nil && fault.IsWaiting(err) {
 		r.labelers.stop(key)
@@ -142,12 +116,12 @@ func (r *reconciler) look(ctx context.Context, config *v1alpha1.BackupConfig, tr
 		return protect.Outcome{}, err
 	}
 	var restores v1alpha1.ClusterRestoreList
-	if err := r.client.List(ctx, &restores, client.InNamespace(config.Namespace)); err != nil {
+	if err := r.Client.List(ctx, &restores, client.InNamespace(config.Namespace)); err != nil {
 		return protect.Outcome{}, fmt.Errorf("list ClusterRestores: %w", err)
 	}
 	in := protect.Input{
 		Config: config, Restores: restores.Items, Conn: conn, Reader: tracker.Reader(conn), Now: now,
-		Secrets: protect.SecretStore{Reader: r.live, Writer: r.client},
+		Secrets: protect.SecretStore{Reader: r.Live, Writer: r.Client},
 	}
 	work, cancel := context.WithTimeout(ctx, passes.WorkTimeout)
 	defer cancel()
@@ -155,7 +129,7 @@ func (r *reconciler) look(ctx context.Context, config *v1alpha1.BackupConfig, tr
 		r.labelers.stop(key)
 		return protect.Withdraw(work, in), nil
 	}
-	in.Labels = r.labelers.keep(ctx, config, conn, func() { r.runner.Wake(key) })
+	in.Labels = r.labelers.keep(ctx, config, conn, func() { r.Runner.Wake(key) })
 	return protect.Run(work, in), nil
 }
 
@@ -165,5 +139,5 @@ func (r *reconciler) connect(ctx context.Context, config *v1alpha1.BackupConfig)
 	if client.ObjectKeyFromObject(config) != backup.ConfigKey(cluster) {
 		return nil, fault.Waitf("WrongName", "the BackupConfig of %s must be %s", cluster, backup.ConfigKey(cluster))
 	}
-	return r.fleet.Connect(ctx, cluster)
+	return r.Connect(ctx, cluster)
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
@@ -16,6 +17,8 @@ import (
 
 // labelers holds one labeller per BackupConfig. Each ends with its connection at the latest.
 type labelers struct {
+	clock clock.Clock
+
 	mu      sync.Mutex
 	running map[types.NamespacedName]labeler
 }
@@ -48,7 +51,7 @@ func (l *labelers) keep(ctx context.Context, config *v1alpha1.BackupConfig, conn
 	if ok {
 		current.Stop()
 	}
-	l.running[key] = labeler{labeling.Start(conn, rules, wake), conn.Serial()}
+	l.running[key] = labeler{labeling.Start(conn, l.clock, rules, wake), conn.Serial()}
 	return l.running[key].Report()
 }
 

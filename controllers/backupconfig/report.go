@@ -13,16 +13,12 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
-	"github.com/davit-dev/davit/internal/conditions"
 )
-
-// maxNote is the longest note that an event may have.
-const maxNote = 1024
 
 // report writes what has changed. A conflict is no error: the write that caused it starts another pass.
 func (r *reconciler) report(ctx context.Context, before, config *v1alpha1.BackupConfig, approved string) error {
 	if !equality.Semantic.DeepEqual(before.Status, config.Status) {
-		err := r.client.Status().Patch(ctx, config, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		err := r.PatchStatus(ctx, config, before)
 		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			return nil
 		}
@@ -36,20 +32,17 @@ func (r *reconciler) report(ctx context.Context, before, config *v1alpha1.Backup
 }
 
 func (r *reconciler) announce(before, config *v1alpha1.BackupConfig, approved string) {
-	event := func(eventType, reason, note string) {
-		r.events.Eventf(config, nil, eventType, reason, "Protect", "%s", conditions.Truncate(note, maxNote))
-	}
 	if approved != "" {
-		event(corev1.EventTypeNormal, "Approved", "approved writing beside another cluster's backups: "+approved)
+		r.Event(config, corev1.EventTypeNormal, "Approved", "approved writing beside another cluster's backups: "+approved)
 	}
 	was := meta.FindStatusCondition(before.Status.Conditions, v1alpha1.ConditionProtected)
 	is := meta.FindStatusCondition(config.Status.Conditions, v1alpha1.ConditionProtected)
 	switch {
 	case was == nil || is == nil || was.Status == is.Status:
 	case is.Status == metav1.ConditionTrue:
-		event(corev1.EventTypeNormal, v1alpha1.ConditionProtected, is.Message)
+		r.Event(config, corev1.EventTypeNormal, v1alpha1.ConditionProtected, is.Message)
 	case was.Status == metav1.ConditionTrue:
-		event(corev1.EventTypeWarning, is.Reason, is.Message)
+		r.Event(config, corev1.EventTypeWarning, is.Reason, is.Message)
 	}
 }
 
@@ -69,7 +62,7 @@ func (r *reconciler) dropAnswered(ctx context.Context, config *v1alpha1.BackupCo
 	if len(cleared.Annotations) == len(config.Annotations) {
 		return nil
 	}
-	err := r.client.Patch(ctx, cleared, client.MergeFromWithOptions(config, client.MergeFromWithOptimisticLock{}))
+	err := r.Patch(ctx, cleared, config)
 	if apierrors.IsConflict(err) {
 		return nil
 	}

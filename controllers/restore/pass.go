@@ -18,24 +18,19 @@ import (
 	"github.com/davit-dev/davit/internal/backup/passes"
 	"github.com/davit-dev/davit/internal/backup/restorer"
 	"github.com/davit-dev/davit/internal/clusters"
-	"github.com/davit-dev/davit/internal/conditions"
 	"github.com/davit-dev/davit/internal/fault"
 )
 
-// maxNote is the longest note that an event may have.
-const maxNote = 1024
-
-// pass reads the ClusterRestore live, since it builds on the status that the pass before it wrote.
 func (r *reconciler) pass(ctx context.Context, key types.NamespacedName, tracker *clusters.Tracker) (time.Time, error) {
 	restore := &v1alpha1.ClusterRestore{}
-	if err := r.live.Get(ctx, key, restore); err != nil {
+	if err := r.Live.Get(ctx, key, restore); err != nil {
 		return time.Time{}, client.IgnoreNotFound(err)
 	}
-	conn, offline := r.fleet.Connect(ctx, restore.TargetID())
+	conn, offline := r.Connect(ctx, restore.TargetID())
 	if errors.Is(offline, passes.ErrNotServed) || errors.Is(offline, passes.ErrConnecting) {
 		return time.Time{}, nil
 	}
-	in := restorer.Input{Restore: restore, Conn: conn, Management: r.live, Summaries: r.client, Checks: r.checks, Now: r.fleet.Clock.Now()}
+	in := restorer.Input{Restore: restore, Conn: conn, Management: r.Live, Summaries: r.Client, Checks: r.checks, Now: r.Clock.Now()}
 	if offline == nil {
 		in.Reader = tracker.Reader(conn)
 	}
@@ -49,7 +44,7 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName, tracker
 	}
 	// A conflict is no failure, but the write that caused it may wake nothing.
 	if apierrors.IsConflict(err) {
-		return r.fleet.Clock.Now().Add(time.Second), nil
+		return r.Clock.Now().Add(time.Second), nil
 	}
 	return alarm, err
 }
@@ -109,7 +104,7 @@ func (r *reconciler) work(ctx context.Context, in restorer.Input, step func(cont
 	outcome := step(bounded, in)
 	restorer.Report(restore, outcome.Problem, in.Now)
 	if !equality.Semantic.DeepEqual(before.Status, restore.Status) {
-		if err := r.client.Status().Patch(ctx, restore, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := r.PatchStatus(ctx, restore, before); err != nil {
 			return time.Time{}, client.IgnoreNotFound(err)
 		}
 		r.announce(before, restore, outcome.Approved)
@@ -121,19 +116,16 @@ func (r *reconciler) work(ctx context.Context, in restorer.Input, step func(cont
 }
 
 func (r *reconciler) announce(before, restore *v1alpha1.ClusterRestore, approved string) {
-	event := func(eventType, reason, note string) {
-		r.events.Eventf(restore, nil, eventType, reason, "Restore", "%s", conditions.Truncate(note, maxNote))
-	}
 	if approved != "" {
-		event(corev1.EventTypeNormal, "Approved", approved)
+		r.Event(restore, corev1.EventTypeNormal, "Approved", approved)
 	}
 	ready := meta.FindStatusCondition(restore.Status.Conditions, v1alpha1.ConditionReady)
 	switch phase := restore.Status.Phase; {
 	case phase == before.Status.Phase || ready == nil:
 	case phase == v1alpha1.RestoreFailed:
-		event(corev1.EventTypeWarning, ready.Reason, ready.Message)
+		r.Event(restore, corev1.EventTypeWarning, ready.Reason, ready.Message)
 	case phase == v1alpha1.RestoreCompleted || phase == v1alpha1.RestorePaused:
-		event(corev1.EventTypeNormal, ready.Reason, ready.Message)
+		r.Event(restore, corev1.EventTypeNormal, ready.Reason, ready.Message)
 	}
 }
 
@@ -142,5 +134,5 @@ func (r *reconciler) setFinalizer(ctx context.Context, restore *v1alpha1.Cluster
 	if !edit(restore, v1alpha1.Finalizer) {
 		return nil
 	}
-	return r.client.Patch(ctx, restore, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return r.Patch(ctx, restore, before)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/davit-dev/davit/controllers/profile"
 	"github.com/davit-dev/davit/controllers/restore"
 	"github.com/davit-dev/davit/controllers/summary"
+	"github.com/davit-dev/davit/internal/backup/passes"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/monitoring"
 	"github.com/davit-dev/davit/internal/references"
@@ -57,15 +58,12 @@ func (w *wiring) addControllers(ctx context.Context, mgr ctrlmanager.Manager) er
 	if err := w.addClusters(ctx, mgr); err != nil {
 		return err
 	}
+	fleet := passes.Fleet{Directory: w.directory, Registry: w.registry, Serves: w.shards.Serves, Unserved: w.shards.Unserved, Clock: w.clock}
 	err := errors.Join(
 		w.addSummaries(ctx, mgr),
 		managedcluster.Setup(mgr, managedcluster.Options{Registry: w.registry, Clock: w.clock}),
-		backupconfig.Setup(mgr, backupconfig.Options{
-			Directory: w.directory, Registry: w.registry, Serves: w.shards.Serves, Unserved: w.shards.Unserved, Clock: w.clock, Metrics: metrics.Registry,
-		}),
-		restore.Setup(mgr, restore.Options{
-			Directory: w.directory, Registry: w.registry, Serves: w.shards.Serves, Unserved: w.shards.Unserved, Clock: w.clock,
-		}),
+		backupconfig.Setup(mgr, fleet, metrics.Registry),
+		restore.Setup(mgr, fleet),
 	)
 	if w.Shard != shard.Unsharded {
 		return err

@@ -61,9 +61,9 @@ type Labeler struct {
 
 // Start starts labelling in the background. onChange, which must not block, is
 // called when the Report has changed, at most a few times a second.
-func Start(conn *clusters.Connection, config Config, onChange func()) *Labeler {
+func Start(conn *clusters.Connection, clk clock.Clock, config Config, onChange func()) *Labeler {
 	l := &Labeler{
-		conn: conn, clock: clock.RealClock{}, replan: newSignal(), dirty: newSignal(), onChange: onChange,
+		conn: conn, clock: clk, replan: newSignal(), dirty: newSignal(), onChange: onChange,
 		swept: map[schema.GroupKind]bool{}, workers: map[schema.GroupKind]*worker{}, config: config.clone(), revision: 1,
 	}
 	l.crds.input = input{conn: conn, changed: l.replan.raise}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -15,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -45,7 +48,7 @@ var _ = Describe("A Labeler", func() {
 		latest, started := &atomic.Pointer[labeling.Report]{}, make(chan struct{})
 		latest.Store(&labeling.Report{})
 		var l *labeling.Labeler
-		l = labeling.Start(conn, config(rules), func() {
+		l = labeling.Start(conn, clock.RealClock{}, config(rules), func() {
 			<-started
 			latest.Store(new(l.Report()))
 		})
@@ -102,6 +105,19 @@ var _ = Describe("A Labeler", func() {
 			proxy.Heal()
 			return labeling.Remove(ctx, conn)
 		})
+	})
+
+	It("is paced by the clock that it is given", func() {
+		stopped := clocktesting.NewFakeClock(time.Now())
+		labeler = labeling.Start(conn, stopped, config("resources: []"), func() {})
+		DeferCleanup(labeler.Stop)
+		Eventually(labeler.Report).Should(HaveField("Synced", true))
+		labeler.Update(config("resources: [], defaultRestoreOrder: 20"))
+		Consistently(labeler.Report, time.Second).Should(HaveField("Synced", false))
+		Eventually(func() labeling.Report {
+			stopped.Step(time.Second)
+			return labeler.Report()
+		}).Should(HaveField("Synced", true))
 	})
 
 	It("labels, counts and follows objects, and writes nothing after a restart", func(ctx SpecContext) {

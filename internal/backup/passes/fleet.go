@@ -29,9 +29,9 @@ type Fleet struct {
 	Directory *clusters.Directory
 	Registry  *clusters.Registry
 	Clock     clock.WithDelayedExecution
-	// Serves says whether this manager looks after a cluster. Nil means all of them.
+	// Serves says whether this manager looks after a cluster.
 	Serves func(clusters.Cluster) bool
-	// Unserved, if set, returns a waiting error for a cluster that no manager looks after, and that this one should report.
+	// Unserved returns a waiting error for a cluster that no manager looks after, and that this one should report.
 	Unserved func(clusters.Cluster) error
 }
 
@@ -43,13 +43,11 @@ func (f Fleet) Connect(ctx context.Context, id clusters.ID) (*clusters.Connectio
 		return nil, fmt.Errorf("find the cluster: %w", err)
 	}
 	cluster.ID = id
-	if f.Unserved != nil {
-		if err := f.Unserved(cluster); err != nil {
-			return nil, err
-		}
+	if err := f.Unserved(cluster); err != nil {
+		return nil, err
 	}
 	switch {
-	case f.Serves != nil && !f.Serves(cluster):
+	case !f.Serves(cluster):
 		return nil, ErrNotServed
 	case !found:
 		return nil, fault.Waitf(ReasonClusterGone, "%s %s does not exist", id.Kind, id.Name)

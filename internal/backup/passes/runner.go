@@ -52,16 +52,15 @@ type entry struct {
 	failures int
 }
 
-// New returns a Runner, which does nothing until Start. Call it before the manager starts.
-func New(pass Pass, fleet Fleet, log logr.Logger) *Runner {
-	clk := fleet.Clock
+// newRunner returns a Runner, which does nothing until Start. Call it before the manager starts.
+func newRunner(pass Pass, fleet Fleet, log logr.Logger) *Runner {
 	r := &Runner{
-		pass: pass, clock: clk, log: log,
+		pass: pass, clock: fleet.Clock, log: log,
 		entries: map[types.NamespacedName]*entry{}, on: map[clusters.ID]sets.Set[types.NamespacedName]{},
 	}
 	fleet.onChange(r.wakeCluster)
 	r.pool = deployer.New[types.NamespacedName, time.Time](deployer.Options[types.NamespacedName]{
-		Workers: workers, PerProfile: workers, Clock: clk, OnDone: r.done,
+		Workers: workers, PerProfile: workers, Clock: fleet.Clock, OnDone: r.done,
 	})
 	return r
 }
