@@ -3,9 +3,6 @@ package backup
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,7 +12,6 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup/velero"
-	"github.com/davit-dev/davit/internal/conditions"
 	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/fault"
 )
@@ -38,13 +34,10 @@ type Management struct {
 	Admit func() error
 }
 
-// Render fills in one template. The name says which field it came from.
-type Render func(name, text string) (string, error)
-
 // Ensure makes the cluster's BackupConfig from the summary's spec.backup. It
 // returns nil once that is Ready at this spec, and otherwise names the cause.
 func (m Management) Ensure(ctx context.Context, summary *v1alpha1.ClusterSummary, render Render) error {
-	config, err := m.config(ctx, summary.ClusterID())
+	config, err := m.Config(ctx, summary.ClusterID())
 	if err != nil {
 		return err
 	}
@@ -52,7 +45,7 @@ func (m Management) Ensure(ctx context.Context, summary *v1alpha1.ClusterSummary
 		return err
 	}
 	spec, renderErr := specFor(summary, config, render)
-	if m.Admit != nil && renderErr == nil && changesInUse(config, &spec) {
+	if m.Admit != nil && changesInUse(config, &spec) {
 		if err := m.Admit(); err != nil {
 			return err
 		}
@@ -66,22 +59,16 @@ func (m Management) Ensure(ctx context.Context, summary *v1alpha1.ClusterSummary
 	return awaited(config, v1alpha1.ConditionReady)
 }
 
+// changesInUse lets through the first storage that a cluster's templates give, and gates every later edit.
 func changesInUse(config *v1alpha1.BackupConfig, spec *v1alpha1.BackupConfigSpec) bool {
-	return config != nil && !config.Status.Retired && config.Spec.Unresolved == "" && !equality.Semantic.DeepEqual(config.Spec.Backup, spec.Backup)
+	inUse := config != nil && !config.Status.Retired && (config.Spec.Storage != nil || config.Spec.ExistingLocation != "")
+	return inUse && !equality.Semantic.DeepEqual(config.Spec.Backup, spec.Backup)
 }
 
-// Release takes Davit's Velero objects off the cluster, and then deletes the
-// BackupConfig that the summary's profile holds. The backups and the Secret
-// beside it stay. With leave, the cluster is not touched. Do not call it for a
-// cluster that is gone: its BackupConfig is the way back.
-func (m Management) Release(ctx context.Context, summary *v1alpha1.ClusterSummary, leave bool) error {
-	if summary.Spec.ProfileKind != v1alpha1.KindClusterProfile {
-		return nil
-	}
-	config, err := m.config(ctx, summary.ClusterID())
-	if config == nil || config.Spec.Profile != summary.Spec.ProfileName {
-		return err
-	}
+// Release takes Davit's Velero objects off the cluster, and then deletes its BackupConfig.
+// The backups and the Secret beside it stay. With leave, the cluster is not touched.
+// Do not call it for a cluster that is gone: its BackupConfig is the way back.
+func (m Management) Release(ctx context.Context, config *v1alpha1.BackupConfig, leave bool) (err error) {
 	if !leave {
 		spec := *config.Spec.DeepCopy()
 		spec.Withdraw = true
@@ -95,8 +82,8 @@ func (m Management) Release(ctx context.Context, summary *v1alpha1.ClusterSummar
 	return client.IgnoreNotFound(m.Writer.Delete(ctx, config, client.Preconditions{UID: &config.UID}))
 }
 
-// config returns the cluster's BackupConfig, or nil if it has none.
-func (m Management) config(ctx context.Context, cluster v1alpha1.ClusterID) (*v1alpha1.BackupConfig, error) {
+// Config returns the cluster's BackupConfig, or nil if it has none.
+func (m Management) Config(ctx context.Context, cluster v1alpha1.ClusterID) (*v1alpha1.BackupConfig, error) {
 	config := &v1alpha1.BackupConfig{}
 	err := m.Reader.Get(ctx, ConfigKey(cluster), config)
 	if apierrors.IsNotFound(err) {
@@ -170,71 +157,4 @@ func awaited(config *v1alpha1.BackupConfig, conditionType string) error {
 		return fault.Waitf(condition.Reason, "BackupConfig %s: %s", config.Name, condition.Message)
 	}
 	return nil
-}
-
-// specFor renders the summary's spec.backup. If that fails, the spec keeps the
-// storage and schedules that config has, so that labelling and backups go on.
-func specFor(summary *v1alpha1.ClusterSummary, config *v1alpha1.BackupConfig, render Render) (v1alpha1.BackupConfigSpec, error) {
-	spec := v1alpha1.BackupConfigSpec{
-		Cluster: summary.ClusterID(),
-		Profile: summary.Spec.ProfileName,
-		Backup:  *summary.Spec.ClusterProfileSpec.Backup.DeepCopy(),
-	}
-	err := renderInPlace(&spec.Backup, render)
-	if err == nil {
-		return spec, nil
-	}
-	spec.Unresolved = conditions.Truncate(err.Error(), conditions.MaxMessage)
-	spec.Storage, spec.ExistingLocation, spec.Schedules = nil, "", nil
-	if config != nil && !config.Status.Retired {
-		spec.Storage, spec.ExistingLocation, spec.Schedules = config.Spec.Storage, config.Spec.ExistingLocation, config.Spec.Schedules
-	}
-	return spec, err
-}
-
-func renderInPlace(spec *v1alpha1.Backup, render Render) error {
-	r := renderer{render: render}
-	r.required("existingLocation", &spec.ExistingLocation)
-	if storage := spec.Storage; storage != nil {
-		r.required("storage.provider", &storage.Provider)
-		r.required("storage.bucket", &storage.Bucket)
-		r.required("storage.prefix", &storage.Prefix)
-		r.required("storage.caCert", &storage.CACert)
-		for _, key := range slices.Sorted(maps.Keys(storage.Config)) {
-			value := storage.Config[key]
-			r.required("storage.config."+key, &value)
-			storage.Config[key] = value
-		}
-		if credential := storage.Credential; credential != nil {
-			r.required("storage.credential.name", &credential.Name)
-			r.required("storage.credential.key", &credential.Key)
-		}
-	}
-	for i := range spec.Schedules {
-		r.required("schedules."+spec.Schedules[i].Name+".cron", &spec.Schedules[i].Cron)
-	}
-	return r.err
-}
-
-// renderer stops at the first field that fails.
-type renderer struct {
-	render Render
-	err    error
-}
-
-// required renders a field that is set. An empty result waits, since Velero would
-// take it for a default: an empty s3Url, for one, sends the backups to Amazon.
-func (r *renderer) required(field string, value *string) {
-	if r.err != nil || *value == "" {
-		return
-	}
-	name := "backup." + field
-	text, err := r.render(name, *value)
-	*value = strings.TrimSpace(text)
-	switch {
-	case err != nil:
-		r.err = err
-	case *value == "" || strings.Contains(*value, "<no value>"):
-		r.err = fault.Waitf(v1alpha1.ReasonValueRequired, "waiting for %s: its template gives no value", name)
-	}
 }

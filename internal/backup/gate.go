@@ -22,6 +22,9 @@ const (
 	ReasonBackupPending = "BackupPending"
 )
 
+// ReasonConfigNeeded means that a gated profile keeps the BackupConfig of one that has lost spec.backup.
+const ReasonConfigNeeded = "BackupConfigNeeded"
+
 // requestAnnotation, followed by a RequestID, asks for a backup. Each request
 // has a key of its own, so that those of several profiles do not collide.
 const requestAnnotation = "request.backup.davit.dev/"
@@ -47,7 +50,7 @@ func Requests(config metav1.Object) map[string]string {
 // and covers namespaces. Until then the error is Waiting and names the missing
 // link. The name is that of the newest attempt, also with an error.
 func (m Management) Gate(ctx context.Context, cluster v1alpha1.ClusterID, token string, namespaces []string) (backupName string, err error) {
-	config, err := m.config(ctx, cluster)
+	config, err := m.Config(ctx, cluster)
 	if err != nil {
 		return "", err
 	}
@@ -71,6 +74,23 @@ func (m Management) Gate(ctx context.Context, cluster v1alpha1.ClusterID, token 
 		return backupName, err
 	}
 	return backupName, missingLink(config, record)
+}
+
+// AwaitUnneeded waits while another profile on the keeper's cluster has backupBefore. A tenant has no say in that.
+func (m Management) AwaitUnneeded(ctx context.Context, keeper *v1alpha1.ClusterSummary) error {
+	cluster := keeper.ClusterID()
+	var summaries v1alpha1.ClusterSummaryList
+	if err := m.Reader.List(ctx, &summaries, client.InNamespace(cluster.Namespace), client.MatchingLabels(ClusterLabels(cluster))); err != nil {
+		return fmt.Errorf("list the cluster's summaries: %w", err)
+	}
+	for i := range summaries.Items {
+		s := &summaries.Items[i]
+		spec := &s.Spec.ClusterProfileSpec
+		if s.Name != keeper.Name && s.Spec.Tenant == nil && len(spec.BackupBefore) > 0 && spec.SyncMode != v1alpha1.SyncDryRun {
+			return fault.Waitf(ReasonConfigNeeded, "backups go on without spec.backup while %s has backupBefore: take that out, or put spec.backup back", s.ProfileID())
+		}
+	}
+	return nil
 }
 
 // RequestedBackup returns the newest attempt for a token, or nil if there has been none.

@@ -31,14 +31,8 @@ func InstallsVelero(ctx context.Context, workload client.Reader, namespace, rele
 	return server.Annotations["meta.helm.sh/release-name"] == release, err
 }
 
-// AwaitIdle returns a Waiting error, and the time at which that ends, while the
-// Velero in a namespace runs a backup or restore, which a restart would fail.
-func AwaitIdle(ctx context.Context, workload client.Reader, namespace string, now time.Time) (deadline time.Time, err error) {
-	return Busy(ctx, velero.Client{Reader: workload, Namespace: namespace}, nil, now)
-}
-
 // Busy returns a Waiting error, and the time at which that ends, while Velero
-// works on a Backup or Restore that has these labels.
+// works on a Backup or Restore that has these labels. A restart would fail it.
 func Busy(ctx context.Context, c velero.Client, labels map[string]string, now time.Time) (deadline time.Time, err error) {
 	runs, err := listRuns(ctx, c, labels)
 	if err != nil && !velero.NotInstalled(err) {

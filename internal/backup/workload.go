@@ -39,6 +39,23 @@ type Workload struct {
 	Alarm   Alarm
 }
 
+// AwaitIdle waits while Velero works on a Backup or Restore that has these labels.
+func (w *Workload) AwaitIdle(ctx context.Context, labels map[string]string) error {
+	deadline, err := Busy(ctx, w.Client, labels, w.Now)
+	w.Alarm.Set(deadline)
+	return err
+}
+
+// AwaitOwnRuns waits while Velero works on any Backup or Restore that Davit made for the cluster.
+func (w *Workload) AwaitOwnRuns(ctx context.Context) error {
+	return w.AwaitIdle(ctx, map[string]string{LabelOwner: Owner(w.Cluster)})
+}
+
+// Schedules returns those that Davit made for the cluster.
+func (w *Workload) Schedules(ctx context.Context) ([]*velero.Schedule, error) {
+	return velero.List[velero.Schedule](ctx, w.Client, Labels(w.Cluster, ForBackup))
+}
+
 // RemoveRestores deletes the Restores that have these labels, and waits until
 // they are gone. Their finalizer needs a running Velero and an available store
 // just to delete log files, so it is taken off if it is in the way.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
+	"github.com/davit-dev/davit/internal/backup/velero"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/record"
 )
@@ -63,25 +65,63 @@ func (p *pass) ensureBackup(ctx context.Context) error {
 	})
 }
 
-// dropBackup releases the BackupConfig of a profile that no longer has spec.backup.
-func (p *pass) dropBackup(ctx context.Context) error {
-	if p.spec.Backup != nil {
+// dropBackup releases the BackupConfig of a profile that no longer has spec.backup. That is a change like any other.
+func (p *pass) dropBackup(ctx context.Context, gates gates) error {
+	if p.spec.Backup != nil || !gates.open {
 		return nil
 	}
-	return p.releaseBackup(ctx, deleteContent)
+	config, err := p.heldConfig(ctx)
+	if config == nil {
+		return err
+	}
+	if !config.Spec.Withdraw {
+		if err := p.admitDrop(ctx); err != nil {
+			return err
+		}
+		p.events = append(p.events, Event{Warning: true, Reason: "BackupsStopped", Message: fmt.Sprintf(
+			"The profile has lost spec.backup, so BackupConfig %s goes and the cluster gets no more backups; those it has stay in the bucket", config.Name)})
+	}
+	return p.backups().Release(ctx, config, false)
+}
+
+func (p *pass) admitDrop(ctx context.Context) error {
+	if err := p.Prerequisites(ctx); err != nil {
+		return err
+	}
+	if err := p.backups().AwaitUnneeded(ctx, p.Summary); err != nil {
+		return err
+	}
+	return p.holdRolloutSlot()
 }
 
 // releaseBackup must be done before the profile's content goes, which holds the storage credential.
 func (p *pass) releaseBackup(ctx context.Context, how disposal) error {
+	config, err := p.heldConfig(ctx)
+	if config == nil {
+		return err
+	}
+	return p.backups().Release(ctx, config, how == leaveContent)
+}
+
+// heldConfig returns the cluster's BackupConfig if it is this profile's, and otherwise nil.
+func (p *pass) heldConfig(ctx context.Context) (*v1alpha1.BackupConfig, error) {
 	if p.spec.Backup == nil {
 		// Nearly all profiles end here, with no request to a server.
-		var config v1alpha1.BackupConfig
-		err := p.engine.options.Cached.Get(ctx, backup.ConfigKey(p.cluster), &config, client.UnsafeDisableDeepCopy)
-		if err != nil || config.Spec.Profile != p.Summary.Spec.ProfileName {
-			return client.IgnoreNotFound(err)
+		var cached v1alpha1.BackupConfig
+		if err := p.engine.options.Cached.Get(ctx, backup.ConfigKey(p.cluster), &cached, client.UnsafeDisableDeepCopy); err != nil || !p.holds(&cached) {
+			return nil, client.IgnoreNotFound(err)
 		}
 	}
-	return p.backups().Release(ctx, p.Summary, how == leaveContent)
+	config, err := p.backups().Config(ctx, p.cluster)
+	if !p.holds(config) {
+		return nil, err
+	}
+	return config, nil
+}
+
+// holds reports whether the BackupConfig, which may be nil, is this profile's.
+func (p *pass) holds(config *v1alpha1.BackupConfig) bool {
+	return config != nil && p.Summary.Spec.ProfileKind == v1alpha1.KindClusterProfile && config.Spec.Profile == p.Summary.Spec.ProfileName
 }
 
 // restoredFrom reports whether the holder's marks came with a restore of another cluster,
@@ -110,7 +150,7 @@ func (p *pass) spareVelero(ctx context.Context, u *releaseUnit) error {
 	if isVelero, err := backup.InstallsVelero(ctx, own.Client(), u.spec.Namespace, u.spec.Name); !isVelero {
 		return err
 	}
-	deadline, err := backup.AwaitIdle(ctx, p.objects.Reader(own), u.spec.Namespace, now)
+	deadline, err := backup.Busy(ctx, velero.Client{Reader: p.objects.Reader(own), Namespace: u.spec.Namespace}, nil, now)
 	p.revisit(deadline.Sub(now))
 	return err
 }

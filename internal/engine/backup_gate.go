@@ -7,11 +7,9 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/approval"
-	"github.com/davit-dev/davit/internal/backup"
 	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/record"
@@ -128,7 +126,7 @@ func (p *pass) askForBackup(ctx context.Context, g backupGate, token string) (st
 	}
 	backups := p.backups()
 	backups.Reader = p.objects.Reader(conn)
-	config, err := p.backupConfig(ctx, backups.Reader)
+	config, err := backups.Config(ctx, p.cluster)
 	if err != nil {
 		return "", err
 	}
@@ -146,17 +144,6 @@ func (p *pass) askForBackup(ctx context.Context, g backupGate, token string) (st
 		}
 	}
 	return name, err
-}
-
-// backupConfig returns the cluster's BackupConfig, or nil.
-func (p *pass) backupConfig(ctx context.Context, reader client.Reader) (*v1alpha1.BackupConfig, error) {
-	config := &v1alpha1.BackupConfig{}
-	if err := reader.Get(ctx, backup.ConfigKey(p.cluster), config); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading the BackupConfig: %w", err)
-	} else if err != nil {
-		return nil, nil
-	}
-	return config, nil
 }
 
 // contentKnown returns what keeps the new content from being known in full. A backup or

@@ -28,11 +28,11 @@ func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 	if file.Admitted == removalRevision || !gated && p.spec.Backup == nil {
 		return nil
 	}
-	config, err := p.backupConfig(ctx, p.backups().Reader)
+	config, err := p.backups().Config(ctx, p.cluster)
 	if err != nil {
 		return err
 	}
-	held, keeper := newHoldings(), p.keeps(config)
+	held, keeper := newHoldings(), p.holds(config) && !config.Spec.Withdraw
 	if gated && len(file.Units) > 0 {
 		if held, err = p.holdings(ctx); err != nil {
 			return err
@@ -58,12 +58,6 @@ func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 		return err
 	}
 	return p.bidFarewell(ctx, followers, file.ChangeGate.Backup)
-}
-
-// keeps reports whether the BackupConfig, which may be nil, is this profile's and still in service.
-func (p *pass) keeps(config *v1alpha1.BackupConfig) bool {
-	return config != nil && !config.Spec.Withdraw &&
-		p.Summary.Spec.ProfileKind == v1alpha1.KindClusterProfile && config.Spec.Profile == p.Summary.Spec.ProfileName
 }
 
 // gatedPrerequisites returns the records of the profile's ancestors that need a backup before their removal, and adds their content to held.

@@ -29,12 +29,13 @@ func (p *pass) deploy(ctx context.Context) error {
 	p.applyReleases(ctx, gates)
 	p.reportUnknownKinds()
 	p.rememberLookups()
-	p.report(p.dropBackup(ctx))
+	p.report(p.dropBackup(ctx, gates))
 	complete := p.applyComplete(gates)
 	if complete {
 		p.report(p.prune(ctx))
 	}
 	p.unpinAdopted(ctx)
+	p.report(p.refreshStamp(ctx))
 	p.keepBackup(ctx)
 	p.updateBaselines(ctx)
 	p.repairDrift(ctx)

@@ -31,6 +31,7 @@ func (p *pass) prepareAdoption(ctx context.Context, step v1alpha1.Migration, _ s
 	if err != nil {
 		return nil, err
 	}
+	p.safety.stamp.Cover(move.From.Namespace, move.To.Namespace)
 	return func(ctx context.Context) error {
 		if err := p.recordAdopter(ctx, move.To); err != nil {
 			return err

@@ -24,6 +24,7 @@ func (p *pass) prepareJob(ctx context.Context, step v1alpha1.Migration, occasion
 	if err != nil {
 		return nil, err
 	}
+	p.safety.stamp.Cover(manifest.GetNamespace())
 	// The name follows the template and not its output: an edit starts a new Job, and a changed input does not.
 	job, err := jobs.Prepare(manifest, step.Name, occasion, step.Job.Raw)
 	if err != nil {

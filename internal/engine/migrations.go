@@ -8,19 +8,18 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/diff"
-	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/migrate"
-	"github.com/davit-dev/davit/internal/object"
 )
 
 // safety is what a pass has learned for its backups and migrations.
 type safety struct {
 	// stamp is nil if it was not read.
 	stamp *migrate.Stamp
-	// start is the version to give a cluster that has no stamp.
-	start int64
-	due   []v1alpha1.Migration
-	held  *holdings
+	// start and provisional are the stamp to give a cluster that has no settled one.
+	start       int64
+	provisional bool
+	due         []v1alpha1.Migration
+	held        *holdings
 	// justVerified names a backup that this pass saw verified, until something changes the cluster.
 	justVerified string
 	// announced are the gates whose approval this pass reports.
@@ -50,88 +49,23 @@ func (p *pass) readStamp(ctx context.Context, changing bool) error {
 	return err
 }
 
-// unstamped reports whether the cluster still has to be given its first stamp.
-func (p *pass) unstamped() bool { return len(p.spec.Migrations) > 0 && !p.safety.stamp.Exists() }
+// migrating reports whether the pass has a step to run, or a first stamp to write or settle.
+func (p *pass) migrating() bool {
+	return len(p.safety.due) > 0 || p.unsettled() && (!p.safety.stamp.Exists() || p.awaitedContent() == nil)
+}
 
-func (p *pass) migrating() bool { return p.unstamped() || len(p.safety.due) > 0 }
-
-// planMigrations settles where a cluster with no stamp starts. It changes nothing.
+// planMigrations finds the steps that are due on a cluster with no settled stamp. It changes nothing.
 func (p *pass) planMigrations(ctx context.Context) error {
-	if !p.migrating() {
+	if !p.migrating() && !p.unsettled() {
 		return nil
 	}
-	if err := p.contentKnown(); err != nil || !p.unstamped() {
+	if err := p.contentKnown(); err != nil || !p.unsettled() {
 		return err
 	}
-	used, err := p.inUse(ctx)
-	if err != nil {
+	if err := p.planStart(ctx); err != nil {
 		return fmt.Errorf("finding out whether the cluster needs the migrations: %w", err)
 	}
-	p.safety.start = migrate.Newest(p.spec.Migrations)
-	if used {
-		if p.safety.start, err = p.safety.stamp.Inherited(ctx, p.remote.own.Client(), sets.List(p.safety.held.owners)); err != nil {
-			return err
-		}
-	}
-	p.safety.due, err = migrate.Due(p.spec.Migrations, p.safety.start)
-	return err
-}
-
-// inUse reports whether the cluster has anything that the migrations could be about.
-func (p *pass) inUse(ctx context.Context) (bool, error) {
-	held, err := p.holdings(ctx)
-	if err != nil {
-		return false, err
-	} else if held.found {
-		return true, nil
-	}
-	for _, step := range p.spec.Migrations {
-		if step.Adopt == nil {
-			continue
-		}
-		if found, err := p.oldReleases(ctx, step.Adopt); err != nil || len(found) > 0 {
-			return true, err
-		}
-	}
-	for _, u := range p.plan.releases {
-		if left, err := p.leftByRelease(ctx, u); err != nil || left {
-			return true, err
-		}
-	}
-	return false, nil
-}
-
-// leftByRelease looks for the objects of a release that has no revisions, as after an uninstall that kept some.
-func (p *pass) leftByRelease(ctx context.Context, u *releaseUnit) (bool, error) {
-	if u.Err != nil || u.uninstall {
-		return false, nil
-	}
-	_, wanted, err := p.engine.helm.Preview(ctx, p.helmTarget(), u.spec)
-	if fault.ClassOf(err) == fault.Invalid && len(p.plan.units()) > 1 {
-		// It may not render until the profile's other content is there.
-		return false, nil
-	} else if err != nil {
-		return false, fmt.Errorf("%s: %w", u.Name, err)
-	}
-	for _, ref := range object.RefsOf(wanted) {
-		live, err := p.remote.Find(ctx, ref)
-		if err != nil {
-			return false, err
-		}
-		if live != nil && !ref.IsNamespace() && migrate.ReleaseOf(live) == u.ref().Key() {
-			p.safety.held.add(ref, true)
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-// stampStart writes the first stamp. It comes before any backup, which must carry it.
-func (p *pass) stampStart(ctx context.Context) error {
-	if !p.unstamped() {
-		return nil
-	}
-	return p.safety.stamp.Write(ctx, p.remote.own.Client(), p.safety.start)
+	return nil
 }
 
 // runMigrations runs the due steps in order, and stamps each before the next begins.
@@ -140,7 +74,7 @@ func (p *pass) runMigrations(ctx context.Context) error {
 		step := p.safety.due[0]
 		err := p.runStep(ctx, step)
 		if err == nil {
-			err = p.safety.stamp.Write(ctx, p.remote.own.Client(), step.Version)
+			err = p.safety.stamp.Write(ctx, p.remote.own.Client(), step.Version, false)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", migrate.Title(step), err)
@@ -152,6 +86,22 @@ func (p *pass) runMigrations(ctx context.Context) error {
 		p.safety.due, p.safety.held, p.safety.justVerified = p.safety.due[1:], nil, ""
 	}
 	return nil
+}
+
+// refreshStamp keeps the stamp's namespaces in step with the content, before a backup can take it along.
+func (p *pass) refreshStamp(ctx context.Context) error {
+	stamp := p.safety.stamp
+	if len(p.spec.Migrations) == 0 || stamp == nil || !stamp.Exists() || len(p.safety.due) > 0 {
+		return nil
+	}
+	// What was found before the apply is out of date.
+	p.safety.held = nil
+	held, err := p.holdings(ctx)
+	if err != nil {
+		return err
+	}
+	stamp.Cover(held.namespaces.UnsortedList()...)
+	return stamp.Refresh(ctx, p.remote.own.Client())
 }
 
 // forgetCalledOffStep drops the gate of a step that was taken back unfinished, so that it gets a new backup if it comes again.
@@ -198,7 +148,7 @@ func (p *pass) describeMigrations() {
 		return
 	}
 	status := &v1alpha1.MigrationStatus{WantedVersion: migrate.Newest(p.spec.Migrations)}
-	if stamp != nil && stamp.Exists() {
+	if stamp != nil && stamp.Exists() && !stamp.Provisional {
 		status.CurrentVersion = new(stamp.Version)
 	}
 	if len(due) > 0 {

@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
@@ -24,9 +24,11 @@ import (
 const format = "1"
 
 const (
-	keyFormat  = "format"
-	keyProfile = "profile"
-	keyVersion = "version"
+	keyFormat      = "format"
+	keyProfile     = "profile"
+	keyVersion     = "version"
+	keyNamespaces  = "namespaces"
+	keyProvisional = "provisional"
 
 	// annotationCluster tells apart the stamps of registered clusters that share an API server.
 	annotationCluster = "davit.dev/cluster"
@@ -45,16 +47,19 @@ func StampKey(profile v1alpha1.ProfileID, cluster v1alpha1.ClusterID) client.Obj
 type Stamp struct {
 	// Version is 0 before the first step, and means nothing unless the stamp exists.
 	Version int64
+	// Provisional means that the cluster has shown no earlier content so far, while some of the profile's is not known yet.
+	Provisional bool
 
-	profile v1alpha1.ProfileID
-	cluster v1alpha1.ClusterID
-	stored  *corev1.ConfigMap
+	namespaces sets.Set[string]
+	profile    v1alpha1.ProfileID
+	cluster    v1alpha1.ClusterID
+	stored     *corev1.ConfigMap
 }
 
 // ReadStamp reads a stamp. It is absent only if the server says so.
 func ReadStamp(ctx context.Context, reader client.Reader, profile v1alpha1.ProfileID, cluster v1alpha1.ClusterID) (*Stamp, error) {
 	key := StampKey(profile, cluster)
-	stamp := &Stamp{profile: profile, cluster: cluster, stored: &corev1.ConfigMap{}}
+	stamp := &Stamp{profile: profile, cluster: cluster, namespaces: sets.New[string](), stored: &corev1.ConfigMap{}}
 	err := reader.Get(ctx, key, stamp.stored)
 	if apierrors.IsNotFound(err) {
 		stamp.stored = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
@@ -65,7 +70,17 @@ func ReadStamp(ctx context.Context, reader client.Reader, profile v1alpha1.Profi
 	if stamp.Version, err = versionOf(stamp.stored); err != nil {
 		return nil, err
 	}
+	_, stamp.Provisional = stamp.stored.Data[keyProvisional]
+	stamp.namespaces = namespacesOf(stamp.stored)
 	return stamp, nil
+}
+
+func namespacesOf(stored *corev1.ConfigMap) sets.Set[string] {
+	return sets.New(strings.Fields(stored.Data[keyNamespaces])...)
+}
+
+func setNamespaces(stored *corev1.ConfigMap, namespaces sets.Set[string]) {
+	stored.Data[keyNamespaces] = strings.Join(sets.List(namespaces), " ")
 }
 
 func versionOf(stored *corev1.ConfigMap) (int64, error) {
@@ -88,14 +103,29 @@ func (s *Stamp) Occasion(step v1alpha1.Migration) string {
 	return digest.Of(s.stored.UID, s.stored.Annotations[annotationWrites], s.Version, step.Version)
 }
 
+// Cover adds, for the next write, namespaces that the version is about. A restore sets the stamp only together with one of them.
+func (s *Stamp) Cover(namespaces ...string) { s.namespaces.Insert(namespaces...).Delete("") }
+
+// Refresh stores the namespaces that Cover has added, if there are any.
+func (s *Stamp) Refresh(ctx context.Context, c client.Writer) error {
+	if s.namespaces.Equal(namespacesOf(s.stored)) {
+		return nil
+	}
+	return s.Write(ctx, c, s.Version, s.Provisional)
+}
+
 // Write stores a version. It fails if the stamp was written since it was read, as by a restore.
-func (s *Stamp) Write(ctx context.Context, c client.Writer, version int64) error {
+func (s *Stamp) Write(ctx context.Context, c client.Writer, version int64, provisional bool) error {
 	next := s.stored.DeepCopy()
 	next.Data = map[string]string{keyFormat: format, keyProfile: s.profile.String(), keyVersion: strconv.FormatInt(version, 10)}
+	setNamespaces(next, s.namespaces)
+	if provisional {
+		next.Data[keyProvisional] = "true"
+	}
 	if err := store(ctx, c, next, s.cluster); err != nil {
 		return fmt.Errorf("writing the migration stamp %s: %w", client.ObjectKeyFromObject(next), err)
 	}
-	s.stored, s.Version = next, version
+	s.stored, s.Version, s.Provisional = next, version, provisional
 	return nil
 }
 
@@ -136,24 +166,4 @@ func clusterOf(stamp *corev1.ConfigMap) v1alpha1.ClusterID {
 	kind, rest, _ := strings.Cut(stamp.Annotations[annotationCluster], "/")
 	namespace, name, _ := strings.Cut(rest, "/")
 	return v1alpha1.ClusterID{Kind: v1alpha1.ClusterKind(kind), Namespace: namespace, Name: name}
-}
-
-// RestoreStamp makes a stamp from a backup the target's: with replace even over a higher one, and otherwise only if it has none.
-// Source is the backup.Owner of the cluster that was backed up: the stamps of
-// others on its API server are in the backup too, and are left out. It is empty
-// for a backup that Davit did not take, whose stamps all count.
-func RestoreStamp(ctx context.Context, c client.Client, saved *corev1.ConfigMap, source string, target v1alpha1.ClusterID, replace bool) error {
-	prefix, ours := strings.CutSuffix(saved.Name, "-"+cmp.Or(source, backup.Owner(clusterOf(saved))))
-	if !ours {
-		return nil
-	}
-	stamp := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: prefix + "-" + backup.Owner(target)}}
-	if err := c.Get(ctx, client.ObjectKeyFromObject(stamp), stamp); client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	if stamp.ResourceVersion != "" && !replace {
-		return nil
-	}
-	stamp.Data = saved.Data
-	return store(ctx, c, stamp, target)
 }

@@ -99,7 +99,7 @@ func Run(ctx context.Context, in Input) Outcome {
 	found.scope = p.checkNamespaces(ctx)
 	if p.location != nil {
 		found.backups = p.keepBackups(ctx, found)
-		found.surroundings = errors.Join(p.saveWayBack(ctx, found.storage), p.inspectVolumes(ctx))
+		found.surroundings = errors.Join(p.saveWayBack(ctx, found.storage), p.collectWarnings(ctx))
 	}
 	p.report(found)
 	return Outcome{Alarm: p.work.Alarm.At, Approved: p.approved, Err: found.transient()}

@@ -22,10 +22,7 @@ import (
 // is installed, Davit backs up a CRD of its own that serves nothing (the probe),
 // deletes it, restores it and deletes it again.
 
-const (
-	probeTTL    = 24 * time.Hour
-	crdResource = "customresourcedefinitions.apiextensions.k8s.io"
-)
+const probeTTL = 24 * time.Hour
 
 func probing() error {
 	return fault.Waitf(backup.ReasonBackupPending, "making Velero read the list of kinds, which has a new one")
@@ -93,7 +90,7 @@ func (p *pass) backUpProbe(ctx context.Context) error {
 		Spec: velero.BackupSpec{
 			StorageLocation:         p.location.Name,
 			IncludedNamespaces:      []string{v1alpha1.SystemNamespace},
-			IncludedResources:       []string{crdResource},
+			IncludedResources:       []string{velero.CRDResource},
 			IncludeClusterResources: new(true),
 			LabelSelector:           &metav1.LabelSelector{MatchLabels: p.labels(backup.ForProbe)},
 			SnapshotVolumes:         new(false),
@@ -122,7 +119,7 @@ func (p *pass) restoreProbe(ctx context.Context, b *velero.Backup, earlier []*ve
 	}
 	err := p.work.Create(ctx, &velero.Restore{
 		ObjectMeta: metav1.ObjectMeta{Name: p.newName("probe-"), Labels: p.labels(backup.ForProbe)},
-		Spec:       velero.RestoreSpec{BackupName: b.Name, IncludedResources: []string{crdResource}, IncludeClusterResources: new(true)},
+		Spec:       velero.RestoreSpec{BackupName: b.Name, IncludedResources: []string{velero.CRDResource}, IncludeClusterResources: new(true)},
 	})
 	return cmp.Or(err, probing())
 }

@@ -136,13 +136,16 @@ var _ = DescribeTable("parseCron",
 	Entry(nil, "0 0 2 * * *", false),
 )
 
-var _ = It("The way back keeps a credential that worked, and a password that was replaced", func() {
+var _ = It("The way back keeps a credential that worked, and every password that was replaced", func() {
 	saved := wayBack(nil, []byte("place"), []byte("good"), []byte("first"), true)
 	saved = wayBack(saved, []byte("place"), []byte("wrong"), nil, false)
 	saved = wayBack(saved, []byte("place"), nil, []byte("second"), true)
+	saved = wayBack(saved, []byte("place"), nil, []byte("third"), true)
+	Expect(backup.HasPassword(saved, []byte("second"))).To(BeTrue())
+	Expect(backup.HasPassword(saved, []byte("good"))).To(BeFalse())
 	Expect(saved).To(And(
 		HaveKeyWithValue(backup.KeyCredential, BeEquivalentTo("good")),
-		HaveKeyWithValue(backup.KeyPassword, BeEquivalentTo("second")),
+		HaveKeyWithValue(backup.KeyPassword, BeEquivalentTo("third")),
 		HaveKeyWithValue(backup.KeyPreviousPassword, BeEquivalentTo("first")),
 	))
 })

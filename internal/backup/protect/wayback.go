@@ -60,13 +60,7 @@ func wayBack(saved map[string][]byte, storage, credential, password []byte, work
 			data[key] = value
 		}
 	}
-	if old := data[backup.KeyPassword]; len(password) > 0 && !bytes.Equal(old, password) {
-		// Volume data stays encrypted with the password that its repository was made with.
-		if len(old) > 0 {
-			data[backup.KeyPreviousPassword] = old
-		}
-		data[backup.KeyPassword] = password
-	}
+	backup.SavePassword(data, password)
 	return data
 }
 

@@ -1,6 +1,7 @@
 package protect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -35,14 +36,7 @@ func Withdraw(ctx context.Context, in Input) Outcome {
 
 func (p *pass) withdraw(ctx context.Context) error {
 	if p.noticeRestore(); p.hold != nil {
-		schedules, err := velero.List[velero.Schedule](ctx, p.work.Client, p.labels(backup.ForBackup))
-		if err != nil {
-			return err
-		}
-		if err := p.pauseIfHeld(ctx, schedules); err != nil {
-			return err
-		}
-		return p.hold
+		return cmp.Or(p.pauseIfHeld(ctx), p.hold)
 	}
 	if err := p.leaveOldNamespace(ctx); err != nil {
 		return err
@@ -81,8 +75,7 @@ func (p *pass) leaveOldNamespace(ctx context.Context) error {
 
 // removeObjects deletes Restores, then Schedules, then the location, which each of those needs.
 func (p *pass) removeObjects(ctx context.Context) error {
-	deadline, err := backup.Busy(ctx, p.work.Client, map[string]string{backup.LabelOwner: backup.Owner(p.spec.Cluster)}, p.Now)
-	if p.work.Alarm.Set(deadline); err != nil {
+	if err := p.work.AwaitOwnRuns(ctx); err != nil {
 		return err
 	}
 	for _, purpose := range []backup.Purpose{backup.ForCanary, backup.ForProbe} {
@@ -97,7 +90,7 @@ func (p *pass) removeObjects(ctx context.Context) error {
 }
 
 func (p *pass) removeSchedules(ctx context.Context) error {
-	schedules, err := velero.List[velero.Schedule](ctx, p.work.Client, p.labels(backup.ForBackup))
+	schedules, err := p.work.Schedules(ctx)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
@@ -17,7 +16,6 @@ import (
 	"github.com/davit-dev/davit/internal/backup/velero"
 	"github.com/davit-dev/davit/internal/checks"
 	"github.com/davit-dev/davit/internal/clusters"
-	"github.com/davit-dev/davit/internal/conditions"
 	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/fault"
 )
@@ -73,6 +71,11 @@ type final struct{ error }
 
 func (f final) Unwrap() error { return f.error }
 
+func isFinal(err error) bool {
+	_, ok := errors.AsType[final](err)
+	return ok
+}
+
 func failf(reason, format string, args ...any) error {
 	return final{fault.Invalidf(reason, format, args...)}
 }
@@ -83,8 +86,10 @@ type pass struct {
 	spec   *v1alpha1.ClusterRestoreSpec
 	status *v1alpha1.ClusterRestoreStatus
 
-	credential, password []byte
-	approved             string
+	// secret is the data of the source's Secret, and credential one value of it.
+	secret     map[string][]byte
+	credential []byte
+	approved   string
 }
 
 func newPass(in Input) *pass {
@@ -104,6 +109,12 @@ func newPass(in Input) *pass {
 func Run(ctx context.Context, in Input) Outcome {
 	p := newPass(in)
 	err := p.run(ctx)
+	if isFinal(err) {
+		// The failure stands in any case, and deleting the ClusterRestore tries again.
+		if left := p.detachFailed(ctx, err); left != nil && !velero.NotInstalled(left) {
+			err = fmt.Errorf("%w; its source is still attached: %s", err, left.Error())
+		}
+	}
 	return Outcome{Problem: p.scrubbed(err), Alarm: p.work.Alarm.At, Approved: p.approved}
 }
 
@@ -120,7 +131,7 @@ func (p *pass) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.detach(ctx)
+	return p.detach(ctx, p.sourceName(), p.status.Source)
 }
 
 // Remove takes the restore's Velero objects off the target. A wave that is running finishes first.
@@ -134,14 +145,13 @@ func Remove(ctx context.Context, in Input) Outcome {
 }
 
 func (p *pass) remove(ctx context.Context) error {
-	deadline, err := backup.Busy(ctx, p.work.Client, p.labels(), p.Now)
-	if p.work.Alarm.Set(deadline); err != nil {
+	if err := p.work.AwaitIdle(ctx, p.labels()); err != nil {
 		return err
 	}
 	if err := p.work.RemoveRestores(ctx, p.labels()); err != nil {
 		return err
 	}
-	return p.detach(ctx)
+	return p.detach(ctx, p.sourceName(), p.status.Source)
 }
 
 func (p *pass) id() string { return digest.Of(p.Restore.UID)[:10] }
@@ -162,64 +172,8 @@ func (p *pass) scrubbed(err error) error {
 		Reason: fault.ReasonOf(err, v1alpha1.ReasonFailed),
 		Err:    errors.New(backup.Scrub(err.Error(), p.credential)),
 	}
-	if _, ok := errors.AsType[final](err); ok {
+	if isFinal(err) {
 		return final{clean}
 	}
 	return clean
-}
-
-// Report derives the phase and the conditions from a pass's problem.
-func Report(restore *v1alpha1.ClusterRestore, problem error, now time.Time) {
-	status := &restore.Status
-	status.ObservedGeneration = restore.Generation
-	w := conditions.Writer{Conditions: &status.Conditions, Generation: restore.Generation, Now: now}
-	end := func(phase v1alpha1.RestorePhase) {
-		status.Phase, status.PendingApproval, status.FinishedAt = phase, nil, new(metav1.NewTime(now))
-	}
-	_, failed := errors.AsType[final](problem)
-	switch reason := fault.ReasonOf(problem, v1alpha1.ReasonFailed); {
-	case !restore.DeletionTimestamp.IsZero():
-		if problem != nil {
-			w.Summarize(conditions.Reconciling, backup.ReasonRemoving, problem.Error())
-		}
-	case problem == nil:
-		end(v1alpha1.RestoreCompleted)
-		w.Summarize(conditions.Ready, string(v1alpha1.RestoreCompleted), completion(restore))
-	case failed:
-		end(v1alpha1.RestoreFailed)
-		w.Summarize(conditions.Stalled, reason, problem.Error())
-	case fault.ClassOf(problem) == fault.Invalid:
-		status.Phase = progress(status)
-		w.Summarize(conditions.Stalled, reason, problem.Error())
-	default:
-		status.Phase = progress(status)
-		w.Summarize(conditions.Reconciling, reason, problem.Error())
-	}
-}
-
-func progress(status *v1alpha1.ClusterRestoreStatus) v1alpha1.RestorePhase {
-	switch {
-	case status.PendingApproval != nil:
-		return v1alpha1.RestorePaused
-	case len(status.Waves) > 0:
-		return v1alpha1.RestoreRunning
-	}
-	return v1alpha1.RestoreWaiting
-}
-
-func completion(restore *v1alpha1.ClusterRestore) string {
-	message := fmt.Sprintf("restored backup %s in %d waves", restore.Spec.BackupName, len(restore.Status.Waves))
-	var warnings int32
-	for i := range restore.Status.Waves {
-		if wave := &restore.Status.Waves[i]; wave.Name != waveCRDs {
-			warnings += wave.Warnings
-		}
-	}
-	switch skipped := restore.Status.Skipped; {
-	case skipped > 0:
-		message += fmt.Sprintf("; %d skipped because they existed with other content, see status.waves", skipped)
-	case warnings > 0:
-		message += fmt.Sprintf("; Velero gave %d warnings, see status.waves", warnings)
-	}
-	return message
 }

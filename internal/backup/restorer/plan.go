@@ -20,8 +20,6 @@ const (
 	waveStamps        = "stamps"
 )
 
-const crdResource = "customresourcedefinitions.apiextensions.k8s.io"
-
 // waveNames returns the plan. Stamps are lowered last, so that no migration runs before its data is back.
 // Those that the target lacks come first: if a wave fails, data with no stamp would go through every step again.
 func waveNames(orders []int, waves []v1alpha1.RestoreWave) []string {
@@ -54,7 +52,7 @@ func restoreSpec(spec *v1alpha1.ClusterRestoreSpec, wave string, plan []v1alpha1
 		NamespaceMapping:       spec.NamespaceMapping,
 		ExistingResourcePolicy: strings.ToLower(string(spec.ExistingResourcePolicy)),
 		ExcludedResources: []string{
-			crdResource,
+			velero.CRDResource,
 			// These would make the target write to the source's prefix.
 			"schedules.velero.io", "backupstoragelocations.velero.io", "volumesnapshotlocations.velero.io",
 			// These describe the source's control plane.
@@ -91,7 +89,7 @@ func restoreSpec(spec *v1alpha1.ClusterRestoreSpec, wave string, plan []v1alpha1
 func crdSpec(spec *v1alpha1.ClusterRestoreSpec) velero.RestoreSpec {
 	return velero.RestoreSpec{
 		BackupName:              spec.BackupName,
-		IncludedResources:       []string{crdResource},
+		IncludedResources:       []string{velero.CRDResource},
 		IncludeClusterResources: new(true),
 		ExistingResourcePolicy:  "none",
 		LabelSelector: new(selector(

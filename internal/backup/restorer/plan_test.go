@@ -10,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/internal/backup/velero"
 )
 
 func TestEachWantedObjectIsInExactlyOneWave(t *testing.T) {
@@ -59,24 +58,6 @@ func TestEachWantedObjectIsInExactlyOneWave(t *testing.T) {
 			g.Expect(selectedBy).To(ConsistOf(waveRest))
 		}
 	})
-}
-
-func TestOnlyCopies(t *testing.T) {
-	for name, row := range map[string]struct {
-		backedUp, chosen []string
-		mapping          map[string]string
-		want             bool
-	}{
-		"the chosen one is mapped":  {[]string{"*"}, []string{"a"}, map[string]string{"a": "copy"}, true},
-		"all of the backup is":      {[]string{"a", v1alpha1.SystemNamespace}, nil, map[string]string{"a": "copy"}, true},
-		"one of two is":             {[]string{"a", "b"}, nil, map[string]string{"a": "copy"}, false},
-		"one of a whole cluster is": {[]string{"*"}, nil, map[string]string{"a": "copy"}, false},
-		"it is mapped to itself":    {[]string{"a"}, nil, map[string]string{"a": "a"}, false},
-		"the backup names none":     {nil, nil, nil, false},
-	} {
-		spec := &v1alpha1.ClusterRestoreSpec{Namespaces: row.chosen, NamespaceMapping: row.mapping}
-		NewWithT(t).Expect(onlyCopies(spec, &velero.Backup{Spec: velero.BackupSpec{IncludedNamespaces: row.backedUp}})).To(Equal(row.want), name)
-	}
 }
 
 func TestARestoreOfNothingFails(t *testing.T) {

@@ -24,6 +24,9 @@ func (p *pass) prepare(ctx context.Context) error {
 	if err := p.resolveSource(ctx); err != nil {
 		return err
 	}
+	if err := p.detachEarlier(ctx); err != nil {
+		return err
+	}
 	// The source is attached first, so that Velero's sync runs while the profiles are deployed.
 	b, sourceErr := p.findBackup(ctx)
 	if sourceErr != nil && !fault.IsWaiting(sourceErr) {
@@ -86,24 +89,19 @@ func (p *pass) summaryOf(ctx context.Context, name string) (*v1alpha1.ClusterSum
 
 // awaitQuiet waits until the target's BackupConfig has taken note of the restore, so that no backup catches it half done.
 func (p *pass) awaitQuiet(ctx context.Context) error {
-	labels := backup.Labels(p.work.Cluster, backup.ForBackup)
-	schedules, err := velero.List[velero.Schedule](ctx, p.work.Client, labels)
+	schedules, err := p.work.Schedules(ctx)
 	if err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(schedules, func(s *velero.Schedule) bool { return !s.Spec.Paused }); i >= 0 {
 		return fault.Waitf(ReasonSchedulesRunning, "waiting for Velero Schedule %s to be paused", schedules[i].Name)
 	}
-	deadline, err := backup.Busy(ctx, p.work.Client, map[string]string{backup.LabelOwner: backup.Owner(p.work.Cluster)}, p.Now)
-	p.work.Alarm.Set(deadline)
-	return err
+	return p.work.AwaitOwnRuns(ctx)
 }
 
 func (p *pass) plan(b *velero.Backup) error {
 	for _, namespace := range p.spec.Namespaces {
-		included := b.Spec.IncludedNamespaces
-		all := len(included) == 0 || slices.Contains(included, v1alpha1.AllNamespaces)
-		if !all && !slices.Contains(included, namespace) || slices.Contains(b.Spec.ExcludedNamespaces, namespace) {
+		if !b.Covers(namespace) {
 			return failf(ReasonBackupUnusable, "backup %s does not hold namespace %s", b.Name, namespace)
 		}
 	}
@@ -111,11 +109,7 @@ func (p *pass) plan(b *velero.Backup) error {
 	if err != nil {
 		return failf(ReasonBackupUnusable, "%w", err)
 	}
-	names := waveNames(plan.Orders, p.spec.Waves)
-	if b.Labels[backup.LabelClusterUID] == string(p.Conn.SystemUID()) && onlyCopies(p.spec, b) {
-		names = slices.DeleteFunc(names, setsStamps)
-	}
-	for _, name := range names {
+	for _, name := range waveNames(plan.Orders, p.spec.Waves) {
 		p.status.Waves = append(p.status.Waves, v1alpha1.WaveStatus{
 			Name:    name,
 			Phase:   v1alpha1.RestoreWaiting,

@@ -1,23 +1,19 @@
 package restorer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
 	"github.com/davit-dev/davit/internal/backup/velero"
-	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/fault"
 )
 
@@ -71,58 +67,12 @@ func (p *pass) readSourceSecret(ctx context.Context) error {
 	if err := p.Management.Get(ctx, client.ObjectKey{Namespace: p.Restore.Namespace, Name: name}, &secret); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read Secret %s: %w", name, err)
 	}
-	p.password = secret.Data[backup.KeyPassword]
+	p.secret = secret.Data
 	if ref := p.status.Source.Credential; ref != nil {
 		if p.credential = secret.Data[ref.Key]; len(p.credential) == 0 {
 			p.work.Alarm.Set(p.Now.Add(secretPoll))
 			return fault.Waitf(ReasonSourceMissing, "waiting for key %s of Secret %s/%s in the management cluster", ref.Key, p.Restore.Namespace, name)
 		}
-	}
-	return nil
-}
-
-// sourceName is the name of the source's location in the target, and of its Secret.
-func (p *pass) sourceName() string { return "davit-restore-" + p.id() }
-
-// attach is read-only: Velero would otherwise delete an expired backup as soon as it has synced it.
-func (p *pass) attach(ctx context.Context) (*velero.Location, error) {
-	if _, err := p.work.Server(ctx); err != nil {
-		return nil, err
-	}
-	storage := p.status.Source.DeepCopy()
-	if storage.Credential != nil {
-		storage.Credential = &v1alpha1.BackupCredential{Name: p.sourceName(), Key: backup.KeyCredential}
-		if err := p.keepCredential(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return p.work.KeepLocation(ctx, &velero.Location{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        p.sourceName(),
-			Labels:      p.labels(),
-			Annotations: map[string]string{backup.AnnotationCredential: digest.Of(p.Restore.UID, p.credential)[:8]},
-		},
-		Spec: backup.LocationSpec(storage, velero.ReadOnly),
-	})
-}
-
-func (p *pass) credentialSecret() *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: p.spec.VeleroNamespace, Name: p.sourceName(), Labels: p.labels()}}
-}
-
-func (p *pass) keepCredential(ctx context.Context) error {
-	secret := p.credentialSecret()
-	err := p.Reader.Get(ctx, client.ObjectKeyFromObject(secret), secret)
-	current := secret.Data[backup.KeyCredential]
-	secret.Data = map[string][]byte{backup.KeyCredential: p.credential}
-	switch {
-	case apierrors.IsNotFound(err):
-		err = p.work.Writer.Create(ctx, secret, velero.FieldOwner)
-	case err == nil && !bytes.Equal(current, p.credential):
-		err = p.work.Writer.Update(ctx, secret, velero.FieldOwner)
-	}
-	if err != nil {
-		return fmt.Errorf("copy the source's credential to the target: %w", err)
 	}
 	return nil
 }
@@ -179,7 +129,7 @@ func (p *pass) checkSynced(ctx context.Context, location *velero.Location) error
 
 // checkPassword does not set the password: a profile owns it, and the target's own repository depends on it.
 func (p *pass) checkPassword(ctx context.Context, b *velero.Backup) error {
-	if len(p.password) == 0 {
+	if len(p.secret[backup.KeyPassword]) == 0 {
 		return nil
 	}
 	copied, err := p.work.CopiedClaims(ctx, b.Name)
@@ -188,55 +138,9 @@ func (p *pass) checkPassword(ctx context.Context, b *velero.Backup) error {
 		return err
 	}
 	password, err := p.work.SecretValue(ctx, velero.PasswordSecret, velero.PasswordKey)
-	if err != nil || bytes.Equal(password, p.password) {
+	if err != nil || backup.HasPassword(p.secret, password) {
 		return err
 	}
 	return fault.Invalidf(ReasonPasswordMismatch, "the backup's volume data needs the %s of Secret %s, and the target's Secret %s/%s holds another",
 		backup.KeyPassword, p.status.SourceSecret, p.spec.VeleroNamespace, velero.PasswordSecret)
-}
-
-// detach removes the source from the target. Its backups pass to another location
-// at the same place, which could not sync them meanwhile; with none, their objects go.
-func (p *pass) detach(ctx context.Context) error {
-	locations, err := velero.List[velero.Location](ctx, p.work.Client, nil)
-	if err != nil {
-		return err
-	}
-	var heirs []string
-	if p.status.Source != nil {
-		heirs = backup.LocationsAt(backup.PlaceOf(p.status.Source), locations)
-	}
-	heirs = slices.DeleteFunc(heirs, func(name string) bool { return name == p.sourceName() })
-	// Once before, so that the heir never seems to have no backups, and once after, for those synced in between.
-	if err := p.handOver(ctx, heirs); err != nil {
-		return err
-	}
-	if err := p.work.Delete(ctx, &velero.Location{ObjectMeta: metav1.ObjectMeta{Name: p.sourceName()}}); err != nil {
-		return err
-	}
-	if err := p.handOver(ctx, heirs); err != nil {
-		return err
-	}
-	return client.IgnoreNotFound(p.work.Writer.Delete(ctx, p.credentialSecret()))
-}
-
-func (p *pass) handOver(ctx context.Context, heirs []string) error {
-	backups, err := velero.List[velero.Backup](ctx, p.work.Client, map[string]string{velero.LocationLabel: p.sourceName()})
-	if err != nil {
-		return err
-	}
-	for _, b := range backups {
-		if len(heirs) == 0 {
-			err = p.work.Delete(ctx, b)
-		} else {
-			err = p.work.Patch(ctx, b, velero.Fields{
-				"metadata": velero.Fields{"labels": velero.Fields{velero.LocationLabel: digest.LabelValue(heirs[0])}},
-				"spec":     velero.Fields{"storageLocation": heirs[0]},
-			})
-		}
-		if client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return nil
 }

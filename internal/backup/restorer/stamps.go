@@ -1,30 +1,17 @@
 package restorer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
-	"github.com/davit-dev/davit/internal/backup/velero"
+	"github.com/davit-dev/davit/internal/conditions"
 	"github.com/davit-dev/davit/internal/migrate"
 )
 
 func stampLabels() map[string]string { return map[string]string{backup.LabelStamp: "true"} }
-
-// onlyCopies reports whether every restored namespace gets another name. On the backup's
-// own cluster that leaves the data which the stamps are about as it is.
-func onlyCopies(spec *v1alpha1.ClusterRestoreSpec, b *velero.Backup) bool {
-	restored := spec.Namespaces
-	if len(restored) == 0 {
-		restored = b.Spec.IncludedNamespaces
-	}
-	return len(restored) > 0 && !slices.ContainsFunc(restored, func(name string) bool {
-		return name != v1alpha1.SystemNamespace && cmp.Or(spec.NamespaceMapping[name], name) == name
-	})
-}
 
 // setStamps copies the migration stamps from the scratch namespace into place, in the
 // last wave even over higher ones. Velero's own update would only warn if it failed.
@@ -37,10 +24,17 @@ func (p *pass) setStamps(ctx context.Context, wave *v1alpha1.WaveStatus) error {
 	if err != nil {
 		return err
 	}
+	restoration := migrate.Restoration{Spec: p.spec, Backup: source, Target: p.work.Cluster}
+	var remarks []string
 	for i := range copies {
-		if err := migrate.RestoreStamp(ctx, p.Conn.Client(), &copies[i], source.Labels[backup.LabelOwner], p.work.Cluster, wave.Name == waveStamps); err != nil {
+		remark, err := restoration.SetStamp(ctx, p.Conn.Client(), &copies[i], wave.Name == waveStamps)
+		if err != nil {
 			return fmt.Errorf("set migration stamp %s: %w", copies[i].Name, err)
 		}
+		if remark != "" {
+			remarks = append(remarks, remark)
+		}
 	}
+	wave.Message = conditions.Truncate(strings.Join(remarks, "; "), conditions.MaxMessage)
 	return p.work.ClearScratch(ctx, stampLabels())
 }

@@ -8,6 +8,7 @@ package velero
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 
 // Group is Velero's API group.
 const Group = "velero.io"
+
+// CRDResource is how a Backup or Restore names CustomResourceDefinitions.
+const CRDResource = "customresourcedefinitions.apiextensions.k8s.io"
 
 // Labels that Velero reads or writes.
 const (
@@ -118,6 +122,13 @@ func (*Backup) Kind() schema.GroupVersionKind { return kind("Backup") }
 // backup that was synced from the bucket is created long after it started.
 func (b *Backup) Time() time.Time {
 	return cmp.Or(b.Status.StartTimestamp, &b.CreationTimestamp).Time
+}
+
+// Covers reports whether a namespace was in the backup's scope.
+func (b *Backup) Covers(namespace string) bool {
+	included := b.Spec.IncludedNamespaces
+	all := len(included) == 0 || slices.Contains(included, "*")
+	return (all || slices.Contains(included, namespace)) && !slices.Contains(b.Spec.ExcludedNamespaces, namespace)
 }
 
 // BackupSpec is the spec of a Backup, and the template of a Schedule.

@@ -199,6 +199,23 @@ var _ = Describe("Protection", func() {
 		Expect(backupsOf(ctx, c)).To(HaveLen(count))
 	})
 
+	It("does not count a backup from while a named namespace was excluded by its label", func(ctx SpecContext) {
+		c := s.Cluster(ctx, "shop")
+		hidden := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Name("hidden"), Labels: map[string]string{velero.ExcludeLabel: "true"}}}
+		Expect(c.Server.Client.Create(ctx, hidden)).To(Succeed())
+		putConfigMap(ctx, c, hidden.Name, "settings", "kept", "")
+		putConfigMap(ctx, c, c.Target, "settings", "kept", "")
+		installVelero(ctx, c)
+		s.Profile(ctx, "backup", backUp(c.Target, hidden.Name))
+		hurrySync(ctx, c, 1)
+		Eventually(configOf(c)).Should(HaveField("Status.LastAttempt", And(Not(BeNil()), HaveField("Reason", Not(BeElementOf("BackupRunning", "Verifying"))))))
+		Expect(configOf(c)()).To(beUnprotected("NamespaceExcluded", hidden.Name))
+
+		patch(ctx, c.Server, hidden, `{"metadata": {"labels": {%q: null}}}`, velero.ExcludeLabel)
+		Eventually(configOf(c)).Should(beProtected())
+		Expect(storedKinds(c, statusOf(c).LastVerified.Name)).To(HaveKeyWithValue("v1/ConfigMap", ContainElement(hidden.Name+"/settings")))
+	})
+
 	It("gives a prefix to one cluster, and a cluster to one profile", func(ctx SpecContext) {
 		at := func(template string) Option { return with(func(b *v1alpha1.Backup) { b.Storage.Prefix = template }) }
 		first, profile := protect(ctx, at(`shared{{ if ne .Cluster.metadata.name "shop" }}/nested{{ end }}`))

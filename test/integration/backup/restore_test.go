@@ -34,6 +34,19 @@ func putStamp(ctx context.Context, c *Cluster, version string) {
 	putConfigMap(ctx, c, v1alpha1.SystemNamespace, "stamp-"+backup.Owner(c.ID()), version, `labels: {davit.dev/stamp: "true"}`)
 }
 
+// fullNamespace makes a namespace that takes no ConfigMap.
+func fullNamespace(ctx context.Context, c *Cluster) string {
+	GinkgoHelper()
+	name := s.Name("full")
+	apply(ctx, c, `{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}
+---
+{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: %[1]s, name: none}, spec: {hard: {configmaps: "0"}}}`, name)
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "none"}}
+	Expect(c.Server.Client.Status().Patch(ctx, quota, client.RawPatch(client.Merge.Type(),
+		[]byte(`{"status": {"hard": {"configmaps": "0"}, "used": {"configmaps": "0"}}}`)))).To(Succeed())
+	return name
+}
+
 func approvals(ctx context.Context) func() ([]eventsv1.Event, error) {
 	return func() ([]eventsv1.Event, error) {
 		var events eventsv1.EventList
@@ -228,13 +241,7 @@ var _ = Describe("A restore", func() {
 		Expect(valueOf(c, stamp.Namespace, stamp.Name)()).To(Equal("2"))
 
 		By("a wave that Velero cannot finish")
-		apply(ctx, c, `{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}
----
-{apiVersion: v1, kind: ResourceQuota, metadata: {namespace: %[1]s, name: none}, spec: {hard: {configmaps: "0"}}}`, s.Name("full"))
-		quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: s.Name("full"), Name: "none"}}
-		Expect(c.Server.Client.Status().Patch(ctx, quota, client.RawPatch(client.Merge.Type(),
-			[]byte(`{"status": {"hard": {"configmaps": "0"}, "used": {"configmaps": "0"}}}`)))).To(Succeed())
-		mapped.NamespaceMapping = map[string]string{c.Target: s.Name("full")}
+		mapped.NamespaceMapping = map[string]string{c.Target: fullNamespace(ctx, c)}
 		Eventually(startRestore(ctx, "full", "shop", mapped)).Should(beStoppedBy("WaveFailed", "wave 10", "PartiallyFailed"))
 
 		By("a backup that is not Completed")
@@ -243,6 +250,31 @@ var _ = Describe("A restore", func() {
 		spec.BackupName = "broken"
 		Eventually(startRestore(ctx, "broken", "shop", spec)).Should(beStoppedBy("BackupUnusable", "Failed"))
 		Eventually(configOf(c)).Should(beProtected())
+		Expect(velero.List[velero.Location](ctx, veleroOf(c), nil)).To(ConsistOf(HaveField("Name", backup.LocationName(c.ID()))))
+	})
+
+	It("keeps its source for the log of a failed wave, until the next restore starts", func(ctx SpecContext) {
+		source, _ := protect(ctx)
+		target := s.Cluster(ctx, "spare", Unselected)
+		installVelero(ctx, target)
+		locations := func() ([]*velero.Location, error) { return velero.List[velero.Location](ctx, veleroOf(target), nil) }
+		spec := v1alpha1.ClusterRestoreSpec{
+			Source: v1alpha1.RestoreSource{BackupConfig: backup.ConfigName(source.ID())}, BackupName: statusOf(source).LastVerified.Name,
+			NamespaceMapping: map[string]string{source.Target: fullNamespace(ctx, target)},
+		}
+		failed := startRestore(ctx, "full", "spare", spec)
+		hurrySync(ctx, target, 1)
+		Eventually(failed).Should(beStoppedBy("WaveFailed"))
+		kept := Must(locations())[0].Name
+		Expect(velero.Get[velero.Backup](ctx, veleroOf(target), spec.BackupName)).To(HaveField("Spec.StorageLocation", kept))
+
+		spec.NamespaceMapping = nil
+		again := startRestore(ctx, "again", "spare", spec)
+		Eventually(locations).Should(ConsistOf(Not(HaveField("Name", kept))))
+		Expect(find(ctx, target, "v1", "Secret", veleroNamespace, kept)).To(BeNil())
+		hurrySync(ctx, target, 1)
+		Eventually(again).Should(beRestored())
+		Expect(locations()).To(BeEmpty())
 	})
 
 	It("needs only the bucket when the management cluster is gone too, and brings back a whole cluster", func(ctx SpecContext) {

@@ -10,8 +10,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
@@ -138,15 +136,7 @@ var _ = Describe("backupBefore", func() {
 		Expect(backupsOf(ctx, c)).To(HaveLen(backups))
 
 		By("restoring the backup from before the step")
-		restore := &v1alpha1.ClusterRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "back"}, Spec: v1alpha1.ClusterRestoreSpec{
-			Target: v1alpha1.RestoreTarget{Kind: v1alpha1.KindManagedCluster, Name: c.Name}, Source: v1alpha1.RestoreSource{BackupConfig: backup.ConfigName(c.ID())},
-			BackupName: taken, VeleroNamespace: veleroNamespace(),
-		}}
-		Expect(s.Management.Client.Create(ctx, restore)).To(Succeed())
-		Eventually(func() (v1alpha1.ClusterRestoreStatus, error) {
-			err := s.Management.Client.Get(ctx, client.ObjectKeyFromObject(restore), restore)
-			return restore.Status, err
-		}).Should(HaveField("Phase", v1alpha1.RestoreCompleted))
+		restoreInPlace(ctx, c, "back", taken)
 		Eventually(started).WithArguments(c).Should(Equal(3))
 		Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, ""), HaveField("Status.Migration.Backup", Not(Equal(taken)))))
 	})

@@ -206,6 +206,21 @@ func revalidate(ctx context.Context, c *Cluster) {
 	}
 }
 
+// restoreInPlace restores the cluster's own backup, or some namespaces of it, and returns the status once that has completed.
+func restoreInPlace(ctx context.Context, c *Cluster, name, backupName string, namespaces ...string) v1alpha1.ClusterRestoreStatus {
+	GinkgoHelper()
+	restore := &v1alpha1.ClusterRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}, Spec: v1alpha1.ClusterRestoreSpec{
+		Target: v1alpha1.RestoreTarget{Kind: v1alpha1.KindManagedCluster, Name: c.Name}, Source: v1alpha1.RestoreSource{BackupConfig: backup.ConfigName(c.ID())},
+		BackupName: backupName, VeleroNamespace: veleroNamespace(), Namespaces: namespaces,
+	}}
+	Expect(s.Management.Client.Create(ctx, restore)).To(Succeed())
+	Eventually(func() (v1alpha1.ClusterRestoreStatus, error) {
+		err := s.Management.Client.Get(ctx, client.ObjectKeyFromObject(restore), restore)
+		return restore.Status, err
+	}).Should(HaveField("Phase", v1alpha1.RestoreCompleted))
+	return restore.Status
+}
+
 // restartAfter starts the manager again once a rule has killed it.
 func restartAfter(ctx context.Context, crash *fleet.Rule) {
 	GinkgoHelper()

@@ -25,9 +25,9 @@ const (
 	WarningPrefixFrozen    = "PrefixFrozen"
 )
 
-// inspectVolumes counts the volumes that no backup covers, and writes the warnings.
+// collectWarnings counts the volumes that no backup covers, and writes the warnings.
 // Velero itself only logs a volume that it skips.
-func (p *pass) inspectVolumes(ctx context.Context) error {
+func (p *pass) collectWarnings(ctx context.Context) error {
 	uncovered, err := p.countUncovered(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,72 @@
+package restorer
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/backup"
+	"github.com/davit-dev/davit/internal/conditions"
+	"github.com/davit-dev/davit/internal/fault"
+)
+
+// Report derives the phase and the conditions from a pass's problem.
+func Report(restore *v1alpha1.ClusterRestore, problem error, now time.Time) {
+	status := &restore.Status
+	status.ObservedGeneration = restore.Generation
+	w := conditions.Writer{Conditions: &status.Conditions, Generation: restore.Generation, Now: now}
+	end := func(phase v1alpha1.RestorePhase) {
+		status.Phase, status.PendingApproval, status.FinishedAt = phase, nil, new(metav1.NewTime(now))
+	}
+	switch reason := fault.ReasonOf(problem, v1alpha1.ReasonFailed); {
+	case !restore.DeletionTimestamp.IsZero():
+		if problem != nil {
+			w.Summarize(conditions.Reconciling, backup.ReasonRemoving, problem.Error())
+		}
+	case problem == nil:
+		end(v1alpha1.RestoreCompleted)
+		w.Summarize(conditions.Ready, string(v1alpha1.RestoreCompleted), completion(restore))
+	case isFinal(problem):
+		end(v1alpha1.RestoreFailed)
+		w.Summarize(conditions.Stalled, reason, problem.Error())
+	case fault.ClassOf(problem) == fault.Invalid:
+		status.Phase = progress(status)
+		w.Summarize(conditions.Stalled, reason, problem.Error())
+	default:
+		status.Phase = progress(status)
+		w.Summarize(conditions.Reconciling, reason, problem.Error())
+	}
+}
+
+func progress(status *v1alpha1.ClusterRestoreStatus) v1alpha1.RestorePhase {
+	switch {
+	case status.PendingApproval != nil:
+		return v1alpha1.RestorePaused
+	case len(status.Waves) > 0:
+		return v1alpha1.RestoreRunning
+	}
+	return v1alpha1.RestoreWaiting
+}
+
+func completion(restore *v1alpha1.ClusterRestore) string {
+	message := fmt.Sprintf("restored backup %s in %d waves", restore.Spec.BackupName, len(restore.Status.Waves))
+	var warnings int32
+	for i := range restore.Status.Waves {
+		if wave := &restore.Status.Waves[i]; wave.Name != waveCRDs {
+			warnings += wave.Warnings
+		}
+	}
+	switch skipped := restore.Status.Skipped; {
+	case skipped > 0:
+		message += fmt.Sprintf("; %d skipped because they existed with other content, see status.waves", skipped)
+	case warnings > 0:
+		message += fmt.Sprintf("; Velero gave %d warnings, see status.waves", warnings)
+	}
+	if slices.ContainsFunc(restore.Status.Waves, func(w v1alpha1.WaveStatus) bool { return w.Name == waveStamps && w.Message != "" }) {
+		message += "; some migration stamps may not match their data, see the last of status.waves"
+	}
+	return message
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/migrate"
+	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/record"
+)
+
+// A cluster is fresh only if it has none of the profile's content, and the objects of a
+// template that waits for a lookup are not known. The rest of the content may be what
+// answers it, so that goes ahead under a provisional stamp, which tells it from content
+// that was there before. Each template is looked into before it is first applied.
+
+// unsettled reports whether it is still open at which version the cluster starts.
+func (p *pass) unsettled() bool {
+	return len(p.spec.Migrations) > 0 && (!p.safety.stamp.Exists() || p.safety.stamp.Provisional)
+}
+
+// awaitedContent returns the error of the first unit whose objects are not known, or nil.
+func (p *pass) awaitedContent() error {
+	for _, u := range p.plan.units() {
+		if u.Err != nil {
+			return u.Err
+		}
+	}
+	return nil
+}
+
+// planStart decides the first stamp, and the steps that follow from it.
+func (p *pass) planStart(ctx context.Context) error {
+	stamp, awaited := p.safety.stamp, p.awaitedContent()
+	earlier, err := p.earlierContent(ctx)
+	if err != nil {
+		return err
+	}
+	switch {
+	case earlier.found:
+		stamp.Cover(earlier.namespaces.UnsortedList()...)
+		if p.safety.start, err = stamp.Inherited(ctx, p.remote.own.Client(), sets.List(earlier.owners)); err != nil {
+			return err
+		}
+	case stamp.Exists():
+		p.safety.start = stamp.Version
+	default:
+		p.safety.start = migrate.Newest(p.spec.Migrations)
+	}
+	if p.safety.due, err = migrate.Due(p.spec.Migrations, p.safety.start); err != nil {
+		return err
+	}
+	p.safety.provisional = !earlier.found && awaited != nil
+	nothingToApply := !slices.ContainsFunc(p.plan.units(), func(u *unit) bool { return u.Err == nil })
+	if p.safety.provisional && (nothingToApply || len(p.safety.due) > 0) {
+		return awaited
+	}
+	return nil
+}
+
+// earlierContent looks for anything that the migrations could be about.
+func (p *pass) earlierContent(ctx context.Context) (*holdings, error) {
+	if p.safety.stamp.Exists() {
+		return p.unrecordedContent(ctx)
+	}
+	held, err := p.holdings(ctx)
+	if err != nil || held.found {
+		return held, err
+	}
+	for _, step := range p.spec.Migrations {
+		if step.Adopt == nil {
+			continue
+		}
+		if found, err := p.oldReleases(ctx, step.Adopt); err != nil || len(found) > 0 {
+			held.found = len(found) > 0
+			return held, err
+		}
+	}
+	return held, p.surveyLeftovers(ctx, held, p.plan.releases)
+}
+
+// unrecordedContent passes over what the profile has deployed under its provisional stamp.
+func (p *pass) unrecordedContent(ctx context.Context) (*holdings, error) {
+	held, recorded := newHoldings(), p.remote.record.Claims()
+	recorded.Add(p.remote.record.Retained...)
+	unrecorded := plan{
+		sources:  p.plan.sources,
+		releases: slices.DeleteFunc(slices.Clone(p.plan.releases), func(u *releaseUnit) bool { return recorded.Has(u.ref()) }),
+	}
+	// A survey does not look for what it knows to be deployed.
+	held.deployed = recorded
+	if err := p.survey(ctx, held, p.remote, &record.Record{}, unrecorded); err != nil || held.found {
+		return held, err
+	}
+	return held, p.surveyLeftovers(ctx, held, unrecorded.releases)
+}
+
+// surveyLeftovers adds the first object of a release that has no revisions, as after an uninstall that kept some.
+func (p *pass) surveyLeftovers(ctx context.Context, held *holdings, releases []*releaseUnit) error {
+	for _, u := range releases {
+		if u.Err != nil || u.uninstall {
+			continue
+		}
+		_, wanted, err := p.engine.helm.Preview(ctx, p.helmTarget(), u.spec)
+		if fault.ClassOf(err) == fault.Invalid && len(p.plan.units()) > 1 {
+			// It may not render until the profile's other content is there.
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", u.Name, err)
+		}
+		for _, ref := range object.RefsOf(wanted) {
+			live, err := p.remote.Find(ctx, ref)
+			if err != nil {
+				return err
+			}
+			if live != nil && !ref.IsNamespace() && migrate.ReleaseOf(live) == u.ref().Key() {
+				held.add(ref, true)
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// stampStart writes the first stamp, or settles it. That comes before any backup, which must carry it.
+func (p *pass) stampStart(ctx context.Context) error {
+	if stamp := p.safety.stamp; p.unsettled() && (!stamp.Exists() || !p.safety.provisional) {
+		return stamp.Write(ctx, p.remote.own.Client(), p.safety.start, p.safety.provisional)
+	}
+	return nil
+}
