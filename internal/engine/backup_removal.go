@@ -47,8 +47,8 @@ func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 	if len(held.deployed) == 0 && (!gated || !keeper) {
 		return nil
 	}
-	if f := file.Farewell; config == nil && f != nil && f.Admissions == file.Admissions && p.engine.options.Clock.Since(time.Unix(f.At, 0)) < farewellLife {
-		p.safety.justVerified = f.Backup
+	if config == nil {
+		p.acceptFarewell()
 	}
 	err = p.awaitBackup(ctx, backupGate{
 		stored: &file.ChangeGate, before: v1alpha1.BeforeUndeploy, occasion: digest.Of(file.Admissions, removalRevision), what: "the removal",
@@ -58,6 +58,14 @@ func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 		return err
 	}
 	return p.bidFarewell(ctx, followers, file.ChangeGate.Backup)
+}
+
+// acceptFarewell counts the backup that a departed BackupConfig took for this profile, while it is new and nothing has changed.
+func (p *pass) acceptFarewell() {
+	file := p.remote.record
+	if f := file.Farewell; f != nil && f.Admissions == file.Admissions && p.engine.options.Clock.Since(time.Unix(f.At, 0)) < farewellLife {
+		p.safety.justVerified = f.Backup
+	}
 }
 
 // gatedPrerequisites returns the records of the profile's ancestors that need a backup before their removal, and adds their content to held.

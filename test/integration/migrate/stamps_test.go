@@ -1,8 +1,6 @@
 package migrate_test
 
 import (
-	"bytes"
-
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -64,7 +62,7 @@ var _ = Describe("A restore", func() {
 		// The Jobs name no namespace, so that only a profile's content says where it is.
 		anywhere := func(version int64) v1alpha1.Migration {
 			step := job(version)
-			step.Job.Raw = []byte(`{` + string(step.Job.Raw[bytes.Index(step.Job.Raw, []byte(`"spec"`)):]))
+			step.Job.Raw = []byte(`{"spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "migrate", "image": "migrate"}]}}}}`)
 			return step
 		}
 		var profiles []*Profile
