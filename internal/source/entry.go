@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -71,6 +73,8 @@ type entry struct {
 	readers map[*Subscription]bool
 	pins    int // the readers that are busy
 	used    time.Time
+	// asked names the charts that were looked up in an index.
+	asked sets.Set[string]
 
 	fetching     bool
 	due          time.Time // zero if no fetch is planned

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit-dev/davit/internal/fault"
 )
@@ -21,6 +22,8 @@ const wholeIndexBytes = 2 << 20
 type index struct {
 	charts map[string][]listing
 	size   int64
+	// only, once the index is trimmed, names the charts that it can still answer for.
+	only sets.Set[string]
 }
 
 // listing is one version of a chart.
@@ -43,7 +46,6 @@ type indexEntries map[string][]struct {
 }
 
 func (i *index) add(entries indexEntries) {
-	const overhead = 64
 	for name, versions := range entries {
 		for _, version := range versions {
 			listed := listing{version: version.Version, digest: version.Digest}
@@ -51,12 +53,30 @@ func (i *index) add(entries indexEntries) {
 				listed.url = version.URLs[0]
 			}
 			if listed.version != "" {
-				i.charts[name] = append(i.charts[name], listed)
-				i.size += int64(overhead + len(listed.version) + len(listed.url) + len(listed.digest))
+				i.list(name, listed)
 			}
 		}
 	}
 }
+
+func (i *index) list(name string, listed listing) {
+	const overhead = 64
+	i.charts[name] = append(i.charts[name], listed)
+	i.size += int64(overhead + len(listed.version) + len(listed.url) + len(listed.digest))
+}
+
+// trimmed returns a copy that holds only the named charts.
+func (i *index) trimmed(names sets.Set[string]) *index {
+	kept := &index{charts: map[string][]listing{}, only: names.Clone()}
+	for name := range names {
+		for _, listed := range i.charts[name] {
+			kept.list(name, listed)
+		}
+	}
+	return kept
+}
+
+func (i *index) covers(name string) bool { return i.only == nil || i.only.Has(name) }
 
 // find fails with a transient error, since the version may be published at any moment.
 func (i *index) find(name, wanted string) (listing, error) {
