@@ -44,7 +44,7 @@ func (b *bench) hung(ctx context.Context) error {
 			return err
 		}
 		b.report.row(fmt.Sprintf("install on %d beside %d hung", healthy, r.size-healthy), m, 0)
-		b.report.atMost("the healthy clusters, times their usual time", ratio(m.elapsed, usual.elapsed), 1.2)
+		b.report.timesAtMost("the healthy clusters, times their usual time", m.elapsed, usual.elapsed, 1.2)
 		return nil
 	})
 }

@@ -16,9 +16,9 @@ func (b *bench) large(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.withDavit(ctx, b.largeClusters, func(r *rig) error {
-		m, err := r.reportInstall(ctx, floor, 1024)
-		if err != nil {
+	var m result
+	err = b.withDavit(ctx, b.largeClusters, func(r *rig) (err error) {
+		if m, err = r.reportInstall(ctx, floor, 1024); err != nil {
 			return err
 		}
 		growth := float64(b.largeClusters) / float64(b.clusters)
@@ -27,6 +27,15 @@ func (b *bench) large(ctx context.Context) error {
 		b.report.atMost("install, profile status writes, times the reference's", m.management.profileStatusWrites/small.management.profileStatusWrites, 2)
 		return steps(ctx, r.reportIdle, r.reportJoin, r.reportRestart, r.reportChangeAfterRestart)
 	})
+	if err != nil {
+		return err
+	}
+	// The scenario is too long for rounds, and a machine's speed drifts, so the floor is measured on both sides of it.
+	after, err := b.floor(ctx, b.largeClusters)
+	if err == nil {
+		b.report.timesAtMost("install, times the floor", m.elapsed, (floor+after)/2, 3)
+	}
+	return err
 }
 
 func (r *rig) reportJoin(ctx context.Context) error {

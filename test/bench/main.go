@@ -24,9 +24,9 @@ import (
 
 // bench holds the sizes of a run, and what it has found.
 type bench struct {
-	clusters, largeClusters, servers, secrets, indexMiB int
-	idle, timeout                                       time.Duration
-	managerLog                                          string
+	clusters, largeClusters, servers, secrets, indexMiB, rounds int
+	idle, timeout                                               time.Duration
+	managerLog                                                  string
 
 	report report
 	// installed is the reference install, which other scenarios compare with.
@@ -36,15 +36,17 @@ type bench struct {
 type scenario struct {
 	name, about string
 	run         func(*bench, context.Context) error
+	// repeated is set if it runs once in each round.
+	repeated bool
 }
 
 var scenarios = []scenario{
-	{"reference", "the floor and the Helm SDK, then install, idle, restart, upgrade and remove", (*bench).reference},
-	{"drift", "the memory of drift watches, and the time to repair and to render again", (*bench).drift},
-	{"hung", "install with a tenth of the clusters and one repository hung", (*bench).hung},
-	{"index", "install from a repository with a huge index", (*bench).index},
-	{"labeling", "label many Secrets for restore", (*bench).labeling},
-	{"large", "install, idle, join and restart on a large fleet", (*bench).large},
+	{"reference", "the floor and the Helm SDK, then install, idle, restart, upgrade and remove", (*bench).reference, true},
+	{"drift", "the memory of drift watches, and the time to repair and to render again", (*bench).drift, false},
+	{"hung", "install with a tenth of the clusters and one repository hung", (*bench).hung, true},
+	{"index", "install from a repository with a huge index", (*bench).index, false},
+	{"labeling", "label many Secrets for restore", (*bench).labeling, false},
+	{"large", "install, idle, join and restart on a large fleet", (*bench).large, false},
 }
 
 func main() {
@@ -54,6 +56,7 @@ func main() {
 	flag.IntVar(&b.servers, "servers", 4, "API servers that the clusters share")
 	flag.IntVar(&b.secrets, "secrets", 10000, "Secrets in the labeling scenario")
 	flag.IntVar(&b.indexMiB, "index-mib", 30, "size of the index in the index scenario")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often to run the reference and hung scenarios")
 	flag.DurationVar(&b.idle, "idle", 30*time.Second, "how long to watch an idle fleet")
 	flag.DurationVar(&b.timeout, "timeout", 20*time.Minute, "limit for one wait")
 	flag.StringVar(&b.managerLog, "manager-log", "", "file to keep the last manager's log in")
@@ -88,7 +91,7 @@ func (b *bench) run(names []string) error {
 			return fmt.Errorf("there is no scenario %q; -help lists them", name)
 		}
 	}
-	if min(b.clusters, b.largeClusters) < 2 || min(b.servers, b.secrets, b.indexMiB) < 1 || b.idle <= 0 {
+	if min(b.clusters, b.largeClusters) < 2 || min(b.servers, b.secrets, b.indexMiB, b.rounds) < 1 || b.idle <= 0 {
 		return errors.New("a fleet needs two clusters, and every other size must be positive")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -100,8 +103,10 @@ func (b *bench) run(names []string) error {
 			continue
 		}
 		b.report.section(s.name, s.about)
-		if err := s.run(b, ctx); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+		for round := 0; round == 0 || s.repeated && round < b.rounds; round++ {
+			if err := s.run(b, ctx); err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
 		}
 	}
 	return nil

@@ -25,6 +25,7 @@ func (b *bench) reference(ctx context.Context) error {
 			return err
 		}
 		b.installed = &installed
+		b.report.timesAtMost("install, times the floor", installed.elapsed, floor, 3)
 		return steps(ctx, r.reportIdle, r.reportRestart, r.reportUpgrade, r.reportRemoval)
 	})
 }
@@ -67,7 +68,6 @@ func (r *rig) reportInstall(ctx context.Context, floor time.Duration, peakMiB fl
 	}
 	releases := r.size * len(chain)
 	r.report.row(fmt.Sprintf("Davit: install %d releases", releases), m, floor)
-	r.report.atMost("install, times the floor", ratio(m.elapsed, floor), 3)
 	r.report.atMost("install, peak MiB", m.peak, peakMiB)
 	r.report.atMost("install, downloads per chart", float64(m.downloads)/float64(len(chain)), 1)
 	r.report.atMost("install, management writes per ClusterSummary", m.management.writes/float64(releases), 5)
@@ -112,7 +112,7 @@ func (r *rig) reportUpgrade(ctx context.Context) error {
 		return err
 	}
 	r.report.row("upgrade one profile", m, 0)
-	r.report.atMost("upgrade, times the install", ratio(m.elapsed, r.installed.elapsed), 1)
+	r.report.timesAtMost("upgrade, times the install", m.elapsed, r.installed.elapsed, 1)
 	return nil
 }
 
@@ -127,6 +127,6 @@ func (r *rig) reportRemoval(ctx context.Context) error {
 		return err
 	}
 	r.report.row("remove all", m, 0)
-	r.report.atMost("removal, times the install", ratio(m.elapsed, r.installed.elapsed), 1)
+	r.report.timesAtMost("removal, times the install", m.elapsed, r.installed.elapsed, 1)
 	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -13,12 +14,24 @@ const (
 // report prints measurements as they come, and keeps the targets for the end.
 type report struct {
 	scenario string
-	targets  []target
+	targets  []*target
 }
 
+// target holds one figure from each round.
 type target struct {
-	text string
-	met  bool
+	scenario, what string
+	limit          float64
+	values         []float64
+	// byMedian is set for a time, which the machine's other work can spoil. Any other target must hold in every round.
+	byMedian bool
+}
+
+func (t *target) verdict() (value float64, met bool) {
+	sorted := slices.Sorted(slices.Values(t.values))
+	if value = sorted[len(sorted)-1]; t.byMedian {
+		value = sorted[len(sorted)/2]
+	}
+	return value, value <= t.limit
 }
 
 func (r *report) section(name, about string) {
@@ -47,10 +60,19 @@ func figure(known bool, format string, value float64) string {
 
 func ratio(a, b time.Duration) float64 { return a.Seconds() / b.Seconds() }
 
-// atMost notes a target.
-func (r *report) atMost(what string, got, limit float64) {
-	text := fmt.Sprintf("%-10s %-62s %9.4g  at most %.4g", r.scenario, what, got, limit)
-	r.targets = append(r.targets, target{text, got <= limit})
+// atMost notes a figure that must be within its limit in every round.
+func (r *report) atMost(what string, got, limit float64) *target {
+	i := slices.IndexFunc(r.targets, func(t *target) bool { return t.scenario == r.scenario && t.what == what })
+	if i < 0 {
+		i, r.targets = len(r.targets), append(r.targets, &target{scenario: r.scenario, what: what, limit: limit})
+	}
+	r.targets[i].values = append(r.targets[i].values, got)
+	return r.targets[i]
+}
+
+// timesAtMost notes a ratio of two times, whose median over the rounds must be within its limit.
+func (r *report) timesAtMost(what string, got, base time.Duration, limit float64) {
+	r.atMost(what, ratio(got, base), limit).byMedian = true
 }
 
 func (r *report) printTargets() (missed int) {
@@ -58,12 +80,16 @@ func (r *report) printTargets() (missed int) {
 		fmt.Println("\nTargets")
 	}
 	for _, t := range r.targets {
-		verdict := "met"
-		if !t.met {
-			verdict = "MISSED"
+		word, rounds := "met", ""
+		value, met := t.verdict()
+		if !met {
+			word = "MISSED"
 			missed++
 		}
-		fmt.Printf("%-7s %s\n", verdict, t.text)
+		if len(t.values) > 1 {
+			rounds = fmt.Sprintf("  %.3g", t.values)
+		}
+		fmt.Printf("%-7s %-10s %-56s %9.4g  at most %.4g%s\n", word, t.scenario, t.what, value, t.limit, rounds)
 	}
 	return missed
 }
