@@ -155,7 +155,7 @@ func (r *Registry) secretChanged(secret types.NamespacedName) {
 	}
 }
 
-// sync makes a cluster's entry match its object and its Secret. It reads only caches.
+// sync makes a cluster's entry match its object and its Secret.
 func (r *Registry) sync(ctx context.Context, id ID) {
 	cluster, found := r.directory.cached(id)
 	if !found {

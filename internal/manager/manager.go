@@ -78,11 +78,14 @@ func (w *wiring) newManager(config *rest.Config, scheme *runtime.Scheme) (ctrlma
 	}
 	// A shard's Lease is also how the others know that it runs.
 	if w.LeaderElect || w.Shard != shard.Unsharded {
-		writer, err := client.New(config, client.Options{Scheme: scheme, Mapper: w.management.Mapper()})
+		live, err := client.New(config, client.Options{Scheme: scheme, Mapper: w.management.Mapper()})
 		if err != nil {
 			return nil, err
 		}
-		if w.leader, err = shard.NewLeader(config, writer, w.LeaderElectionNamespace, w.Shard, w.clock); err != nil {
+		if w.Shard != shard.Unsharded {
+			options.NewCache = shard.NewCache(live, w.clock)
+		}
+		if w.leader, err = shard.NewLeader(config, live, w.LeaderElectionNamespace, w.Shard, w.clock); err != nil {
 			return nil, err
 		}
 		options.LeaderElection, options.LeaderElectionReleaseOnCancel = true, true

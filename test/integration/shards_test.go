@@ -1,15 +1,23 @@
 package integration_test
 
 import (
+	"fmt"
+	"net/http"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
+	"github.com/davit-dev/davit/internal/shard"
 	"github.com/davit-dev/davit/test/fleet"
 	. "github.com/davit-dev/davit/test/scene"
 )
@@ -68,6 +76,38 @@ var _ = Describe("Shards", func() {
 		Eventually(app.Get).Should(BeGone())
 		Expect(a.ConfigMap("app")()).To(BeGone())
 		Expect(x.Stop()).To(Succeed())
+	})
+
+	It("hold the content of no Secret or ConfigMap but those that they use", func(ctx SpecContext) {
+		proxy := s.Management.NewProxy()
+		DeferCleanup(proxy.Close)
+		live := Must(client.New(proxy.Config, client.Options{}))
+		lean := Must(shard.NewCache(live, clock.RealClock{})(s.Management.Config, cache.Options{DefaultTransform: cache.TransformStripManagedFields()}))
+		go func() { _ = lean.Start(ctx) }()
+		write := func(name, value string) {
+			Expect(s.Management.Apply(ctx, fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: %s, annotations: {copy: %s}}, stringData: {k: %[3]s}}",
+				name, s.Namespace, value))).To(Succeed())
+		}
+		read := func() (string, error) {
+			var secret corev1.Secret
+			err := lean.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: "used"}, &secret)
+			return string(secret.Data["k"]), err
+		}
+		write("other", "theirs")
+		write("used", "one")
+		Eventually(read).Should(Equal("one"))
+		Expect(read()).To(Equal("one"))
+		Expect(proxy.Requests(fleet.Match{Resource: "secrets"})).To(ConsistOf(HaveField("Name", "used")))
+		var held corev1.SecretList
+		Expect(lean.List(ctx, &held, client.InNamespace(s.Namespace))).To(Succeed())
+		Expect(held.Items).To(And(HaveLen(2), HaveEach(And(HaveField("Data", BeEmpty()), HaveField("Annotations", BeEmpty())))))
+
+		By("never passing off old or missing content for a version that it cannot read")
+		refused := proxy.Inject(fleet.Match{Resource: "secrets"}, fleet.Refuse(http.StatusInternalServerError))
+		write("used", "two")
+		Eventually(func() error { _, err := read(); return err }).Should(MatchError(apierrors.IsInternalError, "IsInternalError"))
+		refused.Lift()
+		Expect(read()).To(Equal("two"))
 	})
 
 	It("leave no cluster looking protected when their manager is missing", func(ctx SpecContext) {
