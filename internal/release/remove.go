@@ -30,12 +30,30 @@ type fate struct {
 
 // prune deletes what the release may have created and no longer holds.
 func (o *operation) prune(ctx context.Context, rec *record, objects []*unstructured.Unstructured, prior *footprint) error {
-	outcome, err := o.remove(ctx, missingFrom(objects, prior.refs), prior)
-	o.memo.retain(outcome.retained, objects)
+	var obsolete, containers []object.Ref
+	for _, ref := range missingFrom(objects, prior.refs) {
+		if o.DeleteData && shelters(ref, prior.of(ref), objects) {
+			containers = append(containers, ref)
+		} else {
+			obsolete = append(obsolete, ref)
+		}
+	}
+	outcome, err := o.remove(ctx, obsolete, prior)
+	o.memo.retain(append(outcome.retained, containers...), objects)
 	if err == nil {
 		rec.annex.Leftovers = nil
 	}
 	return err
+}
+
+// shelters reports whether ref is a Namespace or a CRD whose deletion would take one of objects along.
+func shelters(ref object.Ref, known trace, objects []*unstructured.Unstructured) bool {
+	if ref.IsNamespace() {
+		return slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return obj.GetNamespace() == ref.Name })
+	}
+	return ref.IsCRD() && slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool {
+		return len(known.versions) > 0 && object.Defines(known.versions[0], object.RefOf(obj))
+	})
 }
 
 // remove deletes, last kind first, those of refs that are the release's and hold no data.
@@ -67,7 +85,8 @@ func (o *operation) remove(ctx context.Context, refs []object.Ref, prior *footpr
 }
 
 func (o *operation) removeOne(ctx context.Context, ref object.Ref, known trace) (fate, error) {
-	if held := known.receipt; held != (receipt{}) && !known.retained(ref, o.DeleteData) {
+	// A prune always looks first: what an upgrade drops has often been pinned or taken over.
+	if held := known.receipt; held != (receipt{}) && o.last().phase() == phaseDeleting && !known.retained(ref, o.DeleteData) {
 		unchanged := metadataOf(ref)
 		unchanged.UID = held.UID
 		fate, err := o.delete(ctx, unchanged, metav1.Preconditions{UID: &held.UID, ResourceVersion: &held.ResourceVersion})

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/davit-dev/davit/internal/clusters"
@@ -45,6 +46,17 @@ var _ = Describe("Removal", func() {
 		r.patch("PersistentVolumeClaim", "data", free)
 		Expect(r.uninstall()).To(BeEmpty())
 		Expect(r.get("PersistentVolumeClaim", "data")).To(BeNil())
+	})
+
+	It("prunes no Namespace or CRD from under an object that it holds, even where data is to be deleted", func() {
+		r.target.DeleteData = true
+		other := r.ns + "-other"
+		inside := "{apiVersion: v1, kind: ConfigMap, metadata: {name: inside, namespace: " + other + "}}"
+		r.want(chartOf("1.0.0", "{apiVersion: v1, kind: Namespace, metadata: {name: "+other+"}}", r.widgetCRD(), inside, r.widget(""))).converge(1)
+		r.want(chartOf("2.0.0", inside, r.widget(""))).converge(2)
+		Expect(r.result.Retained).To(ConsistOf(HaveField("Kind", "Namespace"), HaveField("Kind", "CustomResourceDefinition")))
+		Expect(r.get("Widget", "w")).NotTo(BeNil())
+		Expect(server.Clientset.CoreV1().Namespaces().Get(r.ctx, other, metav1.GetOptions{})).To(HaveField("DeletionTimestamp", BeNil()))
 	})
 
 	It("waits for a finalizer, with custom resources before their operator, and runs each hook once", func() {
