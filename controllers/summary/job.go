@@ -52,6 +52,10 @@ func (t *turn) drive(m mode, conn *clusters.Connection) verdict {
 	}
 	state := t.pool.State(w.key)
 	if result := state.Result; result != nil && result.Serial > w.serial {
+		// What a job did is told even if its answer is outdated, as after a pause.
+		for _, event := range result.Value.Events {
+			t.emit(event)
+		}
 		if w.serial = result.Serial; result.Input == input && !superseded {
 			t.absorb(m, result)
 		}
@@ -87,9 +91,6 @@ func (t *turn) absorb(m mode, result *deployer.Result[answer]) {
 	if errors.Is(result.Err, deployer.ErrPanic) {
 		// The panic's value may quote a secret, and the pool has logged its stack.
 		a.unreachable, a.Problem = nil, &engine.Problem{Reason: "Panic", Message: "Davit panicked; the manager's log has the stack"}
-	}
-	for _, event := range a.Events {
-		t.emit(event)
 	}
 	a.Events = nil
 	if a.Deferred {
