@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,15 +26,17 @@ func (p *pass) preview(ctx context.Context) error {
 		p.report(u.Err)
 		p.report(p.previewSource(ctx, u, report))
 	}
+	// What one part of the profile gives up after another has taken it is not deleted.
+	taken := p.plan.wanted(p.remote)
 	for _, u := range p.plan.releases {
 		if p.report(u.Err); u.Err == nil {
-			p.report(p.previewRelease(ctx, u, report))
+			p.report(p.previewRelease(ctx, u, taken, report))
 		}
 		p.describeRelease(u, u.Err)
 	}
 	if p.plan.resolved() {
 		for _, site := range p.sites() {
-			p.report(p.previewPrune(ctx, site, report))
+			p.report(p.previewPrune(ctx, site, taken, report))
 		}
 	}
 	p.findings.DryRun = report.Result()
@@ -96,7 +100,7 @@ func (m manifest) shown() *unstructured.Unstructured {
 	return m.object
 }
 
-func (p *pass) previewRelease(ctx context.Context, u *releaseUnit, report *diff.Report) error {
+func (p *pass) previewRelease(ctx context.Context, u *releaseUnit, taken object.Set, report *diff.Report) error {
 	if u.change != changed && u.change != rerendered {
 		return nil
 	}
@@ -107,32 +111,41 @@ func (p *pass) previewRelease(ctx context.Context, u *releaseUnit, report *diff.
 		return err
 	}
 	if u.uninstall {
-		return p.previewUninstall(ctx, u.stored(), report)
+		return p.previewUninstall(ctx, u.stored(), taken, report)
 	}
 	before, after, err := p.engine.helm.Preview(ctx, p.helmTarget(), u.spec)
 	if err != nil {
 		return fmt.Errorf("%s: %w", u.Name, err)
 	}
+	held := object.NewSet(object.RefsOf(after)...)
+	before = slices.DeleteFunc(before, func(obj *unstructured.Unstructured) bool {
+		return taken.Has(object.RefOf(obj)) && !held.Has(object.RefOf(obj))
+	})
 	report.CompareAll(before, after, u.site.DeleteData)
+	maps.Copy(taken, held)
 	return nil
 }
 
-func (p *pass) previewUninstall(ctx context.Context, stored record.Release, report *diff.Report) error {
+func (p *pass) previewUninstall(ctx context.Context, stored record.Release, taken object.Set, report *diff.Report) error {
 	objects, err := p.engine.helm.Objects(ctx, p.helmTarget(), stored.Namespace, stored.Name)
 	if err != nil {
 		return fmt.Errorf("%s: %w", stored.Ref(), err)
 	}
+	objects = slices.DeleteFunc(objects, func(obj *unstructured.Unstructured) bool { return taken.Has(object.RefOf(obj)) })
 	report.CompareAll(objects, nil, p.remote.DeleteData)
 	return nil
 }
 
-func (p *pass) previewPrune(ctx context.Context, site *site, report *diff.Report) error {
+func (p *pass) previewPrune(ctx context.Context, site *site, taken object.Set, report *diff.Report) error {
 	kept := p.plan.kept(site)
+	if site == p.remote {
+		maps.Copy(kept, taken)
+	}
 	for _, recorded := range site.record.Units {
 		if stored := recorded.Release; stored != nil && !kept.Has(stored.Ref()) {
 			state, err := p.engine.helm.Observe(ctx, p.helmTarget(), stored.Namespace, stored.Name)
 			if err == nil && state.Owner == p.owner {
-				err = p.previewUninstall(ctx, *stored, report)
+				err = p.previewUninstall(ctx, *stored, taken, report)
 			}
 			if err != nil {
 				return err

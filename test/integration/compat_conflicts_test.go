@@ -3,6 +3,7 @@ package integration_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -123,6 +124,17 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 		stall.Lift()
 		expectOwner(second, "second")
 		Eventually(first.Get).Should(BeGone())
+	})
+
+	It("hand over to a rival that has never managed to read the release", func(ctx SpecContext) {
+		unreadable := a.Proxy.Inject(fleet.Match{Resource: "secrets", Namespace: a.Target, Verbs: []string{"list"}}, fleet.Refuse(http.StatusInternalServerError))
+		second := rival(ctx, "second", Spec("maxConsecutiveFailures: 1"))
+		Eventually(second.On(a)).Should(Mention("maxConsecutiveFailures"))
+		unreadable.Lift()
+		first.Delete(ctx)
+		Eventually(first.Get).Should(BeGone())
+		s.SetAnnotation(ctx, Must(second.On(a)()), v1alpha1.AnnotationRetry, new("1"))
+		expectOwner(second, "second")
 	})
 
 	It("settle on one owner when a selector is flipped off and on", func(ctx SpecContext) {

@@ -29,6 +29,28 @@ var _ = Describe("A prune spares what is still wanted:", func() {
 		Eventually(a.ConfigMap("moved")).Should(BeGone())
 	})
 
+	It("objects that move between a chart and a manifest, as a dry run foretells", func(ctx SpecContext) {
+		a := s.Cluster(ctx, "a")
+		chart := func(version, holds string) Option {
+			return s.Chart(fleet.NewChart("app", version).WithTemplate("a.yaml", compatDoc(a.Target, holds, "1")), func(c *v1alpha1.HelmChart) {
+				c.Options = &v1alpha1.HelmOptions{}
+				c.Options.UpgradeOptions.TakeOwnership = true
+			})
+		}
+		app := s.Profile(ctx, "app", chart("1.0.0", "left"), s.Manifests(ctx, "old", ConfigMapDoc("right", "1")+ConfigMapDoc("dropped", "1")))
+		Eventually(app.On(a)).Should(BeProvisioned())
+
+		app.Edit(ctx, Spec("{syncMode: DryRun, policyRefs: []}"), chart("2.0.0", "right"), s.Manifests(ctx, "new", ConfigMapDoc("left", "1")))
+		Eventually(app.On(a)).Should(HaveReason(v1alpha1.ReasonDryRun))
+		var deletions []v1alpha1.Change
+		Expect(Must(app.On(a)()).Status.DryRun.Changes).To(ContainElement(HaveField("Action", "Delete"), &deletions))
+		Expect(deletions).To(ConsistOf(HaveField("Object", HaveSuffix("/dropped"))))
+
+		app.Edit(ctx, Spec("syncMode: Continuous"))
+		Eventually(app.On(a)).Should(HaveReason(v1alpha1.ReasonProvisioned))
+		Expect(a.DeletedNames("configmaps")).To(Equal([]string{"dropped"}))
+	})
+
 	It("an object that moves from Local to Remote on a management cluster that manages itself", func(ctx SpecContext) {
 		proxy := s.Management.NewProxy()
 		self := s.Cluster(ctx, "self", func(c *fleet.Cluster) { c.Kubeconfig = proxy.Kubeconfig() })
