@@ -39,8 +39,20 @@ func (p *pass) preview(ctx context.Context) error {
 			p.report(p.previewPrune(ctx, site, taken, report))
 		}
 	}
+	p.report(p.previewBackup(ctx, report))
 	p.findings.DryRun = report.Result()
 	return nil
+}
+
+func (p *pass) previewBackup(ctx context.Context, report *diff.Report) error {
+	if p.spec.Backup != nil {
+		return nil
+	}
+	config, err := p.heldConfig(ctx)
+	if config != nil {
+		report.Note(diff.Delete, "BackupConfig "+config.Namespace+"/"+config.Name, "the cluster would get no more backups")
+	}
+	return err
 }
 
 func (p *pass) previewSource(ctx context.Context, u *manifestUnit, report *diff.Report) error {

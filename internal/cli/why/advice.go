@@ -67,6 +67,7 @@ func remedies() []remedy {
 		{"JobFailed", "Read the Job's log on the workload cluster and mend the cause. Then:", retry},
 		{"StampAhead", "The cluster has been migrated past this profile's newest migration. Apply the newer profile again.", editProfile},
 		{"NoBackupConfig", "Add spec.backup to a ClusterProfile that selects this cluster.", ""},
+		{"BackupConfigNeeded", "Put spec.backup back, or take backupBefore out of the profile that the message names.", editProfile},
 		{"NamespaceNotBackedUp NamespaceExcluded NamespaceMissing", "Make spec.backup.namespaces agree with the cluster's namespaces.", "davit backups CLUSTER"},
 		{"VeleroNotInstalled VeleroNotRunning", "Velero must run in spec.backup.veleroNamespace. Install it with a profile, and name that in dependsOn.", ""},
 		{"StorageUnavailable StorageUnresolved CredentialMissing LocationMissing LocationReadOnly",

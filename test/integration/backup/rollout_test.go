@@ -32,12 +32,16 @@ var _ = Describe("An edit to spec.backup", func() {
 	})
 
 	It("that takes it out waits for gated profiles and for maxUpdate, and each cluster says so", func(ctx SpecContext) {
+		profile.Edit(ctx, Spec("syncMode: DryRun"), func(spec *v1alpha1.ProfileSpec) { spec.Backup = nil })
+		Eventually(summaries).Should(HaveEach(HaveReason(v1alpha1.ReasonDryRun)))
+		Expect(summaries()).To(HaveEach(HaveField("Status.DryRun.Changes", ConsistOf(And(HaveField("Action", "Delete"), HaveField("Object", HavePrefix("BackupConfig ")))))))
+
 		gated := s.Profile(ctx, "gated", Spec("backupBefore: [Upgrade]"))
 		for _, c := range clusters {
 			Eventually(gated.On(c)).Should(BeProvisioned())
 		}
 		unhealthy := Spec(`validateHealths: [{name: never, featureID: Resources, version: v1, kind: Nothing}]`)
-		profile.Edit(ctx, unhealthy, func(spec *v1alpha1.ProfileSpec) { spec.Backup = nil })
+		profile.Edit(ctx, unhealthy, Spec("syncMode: Continuous"))
 		Eventually(summaries).Should(HaveEach(And(HaveReason("BackupConfigNeeded"), Mention(gated.Name))))
 		Expect(configs()).To(HaveLen(2))
 
