@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -26,30 +24,18 @@ import (
 	"github.com/davit-dev/davit/controllers/managedcluster"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
+	"github.com/davit-dev/davit/test/scene"
 )
 
 // One server plays both clusters, each behind a proxy of its own.
 var server *fleet.Server
 
 func TestManagedCluster(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(90 * time.Second)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	RunSpecs(t, "ManagedCluster")
 }
 
-var _ = BeforeSuite(func(ctx SpecContext) {
-	f := must(fleet.Start(ctx))
-	DeferCleanup(f.Stop)
-	server = must(f.StartManagement(ctx))
-})
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
+var _ = BeforeSuite(func(ctx SpecContext) { server = scene.StartManagement(ctx) })
 
 var _ = Describe("A ManagedCluster", func() {
 	var (
@@ -58,13 +44,13 @@ var _ = Describe("A ManagedCluster", func() {
 		clock                *clocktesting.FakePassiveClock
 	)
 	run := func() (registry *clusters.Registry, stop func()) {
-		mgr := must(manager.New(management.Config, manager.Options{
+		mgr := scene.Must(manager.New(management.Config, manager.Options{
 			Scheme:     server.Client.Scheme(),
 			Metrics:    metricsserver.Options{BindAddress: "0"},
 			Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
 			Controller: config.Controller{SkipNameValidation: new(true)},
 		}))
-		registry = must(clusters.NewRegistry(mgr, must(clusters.NewDirectory(mgr)), clusters.Options{}))
+		registry = scene.Must(clusters.NewRegistry(mgr, scene.Must(clusters.NewDirectory(mgr)), clusters.Options{}))
 		Expect(managedcluster.Setup(mgr, managedcluster.Options{Registry: registry, Clock: clock})).To(Succeed())
 		ctx, cancel := context.WithCancel(context.Background())
 		ended := make(chan struct{})
@@ -111,14 +97,14 @@ var _ = Describe("A ManagedCluster", func() {
 	token := func(ctx context.Context) string {
 		secret := &corev1.Secret{}
 		Expect(server.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "a-kubeconfig"}, secret)).To(Succeed())
-		return must(clusters.KubeconfigToken(secret.Data["value"]))
+		return scene.Must(clusters.KubeconfigToken(secret.Data["value"]))
 	}
 	renewFor := func(ctx context.Context, account, lifetime string) error {
 		return patch(ctx, fmt.Sprintf(`{"spec": {"tokenRenewal": {"serviceAccount": {"namespace": %q, "name": %q}, "lifetime": %q}}}`, namespace, account, lifetime))
 	}
 
 	BeforeEach(func(ctx SpecContext) {
-		namespace = must(server.NewNamespace(ctx, "managed"))
+		namespace = scene.Must(server.NewNamespace(ctx, "managed"))
 		management, workload = server.NewProxy(), server.NewProxy()
 		DeferCleanup(management.Close)
 		DeferCleanup(workload.Close)
@@ -134,7 +120,7 @@ var _ = Describe("A ManagedCluster", func() {
 
 		register(ctx, workload.Kubeconfig())
 		expect(ctx, "Ready", "^True Connected")
-		version := must(server.Clientset.Discovery().ServerVersion()).GitVersion
+		version := scene.Must(server.Clientset.Discovery().ServerVersion()).GitVersion
 		managed := read(ctx)
 		Expect(managed.Status).To(And(HaveField("Version", version), HaveField("Conditions", HaveLen(1)), HaveField("ObservedGeneration", managed.Generation)))
 		label := managed.Labels[v1alpha1.LabelKubernetesVersion]
@@ -170,7 +156,7 @@ var _ = Describe("A ManagedCluster", func() {
 	})
 
 	It("has its token renewed at half life, and says why when that fails", func(ctx SpecContext) {
-		register(ctx, fleet.Kubeconfig(workload.Route(must(server.ServiceAccountConfig(ctx, namespace, "davit")))))
+		register(ctx, fleet.Kubeconfig(workload.Route(scene.Must(server.ServiceAccountConfig(ctx, namespace, "davit")))))
 		Expect(renewFor(ctx, "davit", "1m")).To(MatchError(ContainSubstring("at least 10m")))
 		Expect(renewFor(ctx, "davit", "20m")).To(Succeed())
 		first := token(ctx)
@@ -198,14 +184,14 @@ var _ = Describe("A ManagedCluster", func() {
 		}).ShouldNot(Equal(first))
 		Eventually(read).WithContext(ctx).Should(HaveField("Status.TokenExpiry.Time", BeTemporally("~", time.Now().Add(20*time.Minute), 3*time.Minute)))
 		Eventually(events).WithContext(ctx).Should(ContainElement(HaveField("Reason", "TokenRenewed")))
-		Expect(fmt.Sprint(must(events(ctx)), read(ctx))).NotTo(Or(ContainSubstring(first), ContainSubstring(token(ctx))))
+		Expect(fmt.Sprint(scene.Must(events(ctx)), read(ctx))).NotTo(Or(ContainSubstring(first), ContainSubstring(token(ctx))))
 
 		By("not renewing again at once, although by this clock the new token is old too")
 		Consistently(func() []fleet.Request { return management.Requests(fleet.Match{Resource: "secrets", Writes: true}) }, 500*time.Millisecond).Should(HaveLen(1))
 	})
 
 	It("keeps its credential if the new token does not work, and reconciles while a renewal hangs", func(ctx SpecContext) {
-		must(server.ServiceAccountConfig(ctx, namespace, "davit"))
+		scene.Must(server.ServiceAccountConfig(ctx, namespace, "davit"))
 		register(ctx, workload.Kubeconfig())
 		first := token(ctx)
 		hang := workload.Inject(fleet.Match{Writes: true}, fleet.Stall())

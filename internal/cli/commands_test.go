@@ -171,6 +171,7 @@ var _ = Describe("On an API server", Ordered, ContinueOnFailure, func() {
 		for _, name := range []string{"davit", "davit-shard-eu", "davit-exporter"} {
 			apply(ctx, "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: davit-system, name: %s}}", name)
 		}
+		apply(ctx, "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: davit-system, name: cluster-shop, annotations: {davit.dev/cluster-v1: ManagedCluster/prod/shop}}}")
 		exits(4, "uninstall --yes --timeout 2s")
 		Expect(exits(0, "status")).To(ContainSubstring("prod/shop"))
 

@@ -32,7 +32,7 @@ func LeaseName(shard string) string {
 	if shard == Unsharded {
 		return "davit"
 	}
-	return "davit-shard-" + shard
+	return shardLeasePrefix + shard
 }
 
 // Leader is a leader-election lock that knows when it was last renewed. The

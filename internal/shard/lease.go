@@ -14,7 +14,8 @@ import (
 
 const (
 	// vacant holds a cluster between two shards. No label value can be mistaken for it.
-	vacant = "(vacant)"
+	vacant           = "(vacant)"
+	shardLeasePrefix = "davit-shard-"
 	// annotationCluster names the cluster of a Lease. It is the format's version too.
 	annotationCluster = "davit.dev/cluster-v1"
 )
@@ -26,6 +27,12 @@ func newLease(namespace string, id clusters.ID) *coordinationv1.Lease {
 		Name:        digest.Name(limit, "cluster-"+id.Name, id),
 		Annotations: map[string]string{annotationCluster: id.String()},
 	}}
+}
+
+// IsLease reports whether a Lease is Davit's: a manager's, or a cluster's.
+func IsLease(lease metav1.Object) bool {
+	_, ofCluster := clusterOf(lease)
+	return ofCluster || lease.GetName() == LeaseName(Unsharded) || strings.HasPrefix(lease.GetName(), shardLeasePrefix)
 }
 
 func holderOf(lease *coordinationv1.Lease) string {

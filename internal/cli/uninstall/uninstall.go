@@ -110,15 +110,11 @@ func (r Remover) stopManagers(ctx context.Context, found Installation) ([]coordi
 			if err := r.Client.List(ctx, &all, client.InNamespace(namespace)); err != nil {
 				return "", err
 			}
-			leases = append(leases, slices.DeleteFunc(all.Items, func(l coordinationv1.Lease) bool { return !isLeaderLease(l.Name) })...)
+			leases = append(leases, slices.DeleteFunc(all.Items, func(l coordinationv1.Lease) bool { return !shard.IsLease(&l) })...)
 		}
 		return running(pods.Items, leases, r.Clock.Now()), nil
 	})
 	return leases, err
-}
-
-func isLeaderLease(lease string) bool {
-	return lease == shard.LeaseName(shard.Unsharded) || lease == shard.LeaseName(strings.TrimPrefix(lease, name+"-shard-"))
 }
 
 // running names a sign that a manager still runs, or returns "".
