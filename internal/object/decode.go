@@ -19,7 +19,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// MaxObjects is the most objects that one source or release may hold.
+// MaxObjects is the most objects that one source may hold.
 const MaxObjects = 10000
 
 // Text returns a reader of data as UTF-8, honouring a byte order mark.

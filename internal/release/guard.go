@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"time"
 
 	"github.com/davit-dev/davit/internal/render/budget"
@@ -74,7 +75,17 @@ func (g *guard) Source(text string) (string, error) {
 	if err != nil {
 		return "", g.meter.Stop(err)
 	}
-	return instrumented, g.meter.Spend(cost)
+	// An error quotes the text, and each level above keeps its own copy of that.
+	return instrumented, g.meter.Spend(cost + len(instrumented)*unusualLevels())
+}
+
+// unusualLevels estimates how many more calls of `include` and `tpl` are under way than charts commonly nest.
+func unusualLevels() int {
+	const usualFrames, framesPerLevel, mostFrames = 256, 12, 10_000
+	if runtime.Callers(usualFrames, make([]uintptr, 1)) == 0 {
+		return 0
+	}
+	return runtime.Callers(usualFrames, make([]uintptr, mostFrames)) / framesPerLevel
 }
 
 // Now stands in for `now`.

@@ -72,6 +72,10 @@ func TestGuardKeepsOutput(t *testing.T) {
 	})
 }
 
+// forgiven matches the errors of Helm's that the guard may not give. It cannot tell 2.0 as it was
+// written, which counts as an int, from one that was computed, nor a method from a key of its name.
+var forgiven = regexp.MustCompile(`expected int|nil pointer evaluating interface \{\}\.(YAML|Encode|AsConfig|AsSecrets)`)
+
 // agreesWithHelm renders text with and without the guard.
 func agreesWithHelm(ctx context.Context, g Gomega, text string) {
 	got, guardedErr := renderGuarded(ctx, text)
@@ -80,11 +84,10 @@ func agreesWithHelm(ctx context.Context, g Gomega, text string) {
 	}
 	want, err := engine.Render(oneTemplate(text))
 	if err == nil {
-		g.Expect(guardedErr).NotTo(HaveOccurred())
-		g.Expect(got).To(Equal(want))
-	} else if !strings.Contains(err.Error(), "expected int") {
-		// The guard cannot tell 2.0 as it was written, which Helm takes for an int, from one that was computed.
-		g.Expect(guardedErr).To(HaveOccurred(), "Helm says: %v", err)
+		g.Expect(guardedErr).NotTo(HaveOccurred(), "%s", text)
+		g.Expect(got).To(Equal(want), "%s", text)
+	} else if !forgiven.MatchString(err.Error()) {
+		g.Expect(guardedErr).To(HaveOccurred(), "%s: %v", text, err)
 	}
 }
 
@@ -110,6 +113,19 @@ func TestGuardedFunctionsAreHelms(t *testing.T) {
 				agreesWithHelm(t.Context(), NewWithT(t), "{{ "+call+" }}")
 			}
 		})
+	}
+}
+
+func TestGuardRefusesWhatHelmRefuses(t *testing.T) {
+	words := strings.Fields(`}}{{ }}{{ -}}{{- }}{{end}}{{ }}{{else}}{{ if with range else define template block "d" "d" 1 . . $ $x := = , | | ( ( ) )
+		.Values .n .YAML .Get .5 /*c*/ nil print list dict upper eq tpl include toYaml set len`)
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 10000 {
+		text := "{{"
+		for range 1 + random.IntN(7) {
+			text += words[random.IntN(len(words))] + strings.Repeat(" ", min(1, random.IntN(4)))
+		}
+		agreesWithHelm(t.Context(), NewWithT(t), text+"}}")
 	}
 }
 
@@ -181,6 +197,7 @@ var _ = Describe("The template guard", func() {
 		Entry("blocks that nest deep", strings.Repeat("{{if 1}}", 2000)+strings.Repeat("{{end}}", 2000), "nests deeper"),
 		Entry("a template that calls itself", `{{ define "a" }}{{ template "a" }}{{ end }}{{ template "a" }}`, "without end"),
 		Entry("a value that renders itself", `{{ tpl .Values.self . }}`, "without end"),
+		Entry("a long value that renders itself", `{{ $_ := set . "long" (print (repeat 200000 "x") "{{ tpl .long . }}") }}{{ tpl .long . }}`, "256 MiB"),
 		Entry("a huge list inside tpl", `{{ tpl "{{ until 2000000000 }}" . }}`, "over 32 MiB"),
 	)
 

@@ -173,7 +173,7 @@ func (w *rewriter) operand(tokens []string, depth int) {
 	if w.checkDepth(depth); w.err != nil {
 		return
 	}
-	if at := lastEncoder(tokens); at >= 0 {
+	if at := lastEncoder(tokens); at >= 0 && tokens[0] != "." && !isLiteral(tokens[0]) {
 		receiver := tokens[:at]
 		if at == 0 {
 			receiver = []string{"."}

@@ -5,8 +5,6 @@
 // from a parser and may, so callers pass errors through Explain.
 package render
 
-import "github.com/davit-dev/davit/internal/render/budget"
-
 // Input past one of these limits is refused as invalid.
 const (
 	// MaxTextBytes bounds a template, its output, and any one value inside it.
@@ -17,7 +15,7 @@ const (
 	MaxSteps = 2_000_000
 	// MaxNesting bounds the depth of blocks, of template calls and of data.
 	MaxNesting = 200
-	// MaxAllocatedBytes bounds the sum of all that a template's functions return.
+	// MaxAllocatedBytes bounds the sum of all that a template's functions make.
 	MaxAllocatedBytes = 128 << 20
 	// MaxWork bounds the bytes that a template's functions go through, a few seconds' worth.
 	MaxWork = 1 << 30
@@ -27,10 +25,5 @@ const (
 	MaxKustomizeReads = 10_000
 )
 
-// Reasons of the errors of this package.
-const (
-	// ReasonInvalid marks content that cannot be rendered or parsed.
-	ReasonInvalid = "InvalidContent"
-	// ReasonLimit marks content past a stated limit.
-	ReasonLimit = budget.Reason
-)
+// ReasonInvalid marks content that cannot be rendered or parsed. Content past a limit has budget.Reason.
+const ReasonInvalid = "InvalidContent"

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/render/budget"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -142,7 +143,7 @@ func TestKustomizeEnds(t *testing.T) {
 	_, err := cache.Kustomize(cancelled, files, "", nil)
 	g.Expect(err).To(MatchError(context.Canceled))
 	_, err = cache.Kustomize(t.Context(), files, "", nil)
-	g.Expect(fault.ReasonOf(err, fmt.Sprint(err))).To(Equal(ReasonLimit))
+	g.Expect(fault.ReasonOf(err, fmt.Sprint(err))).To(Equal(budget.Reason))
 	_, err = cache.Kustomize(t.Context(), files, "typo", nil)
 	g.Expect(err).To(MatchError(`no kustomization.yaml at path "typo"`))
 
@@ -153,7 +154,7 @@ func TestKustomizeEnds(t *testing.T) {
 	}
 	g.Expect(err).NotTo(HaveOccurred())
 	_, err = fs.ReadFile("small")
-	g.Expect(fault.ReasonOf(err, "")).To(Equal(ReasonLimit))
+	g.Expect(fault.ReasonOf(err, "")).To(Equal(budget.Reason))
 }
 
 // FuzzVetKustomization builds nothing, so that an input that got through could reach no host.

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/render/budget"
 )
 
 func execute(ctx context.Context, text string, env Env) (Output, error) {
@@ -115,7 +116,7 @@ func TestRunawayTemplatesAreStopped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := execute(t.Context(), text, Env{})
-			NewWithT(t).Expect(fault.ReasonOf(err, fmt.Sprint(err))).To(Equal(ReasonLimit))
+			NewWithT(t).Expect(fault.ReasonOf(err, fmt.Sprint(err))).To(Equal(budget.Reason))
 		})
 	}
 }
