@@ -117,10 +117,6 @@ func (c *Cache) launchDue(ctx context.Context, fetches *errgroup.Group) time.Tim
 	next := now.Add(keepUnused)
 	for _, e := range c.entries {
 		due := !e.due.IsZero() && !e.due.After(now)
-		if due && e.asked != nil {
-			c.trimIndex(e, fetches)
-			due = false
-		}
 		switch {
 		case e.fetching:
 		case len(e.readers) == 0 && (due || now.Sub(e.used) >= keepUnused):

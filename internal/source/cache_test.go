@@ -40,27 +40,13 @@ var _ = Describe("The cache", func() {
 		}
 		Expect(repository.IndexDownloads()).To(Equal(1))
 		Expect(repository.Downloads("app", "1.0.0")).To(Equal(1))
+		Expect(r.Stats().Bytes).To(BeNumerically("<", 2<<20))
 
 		for _, each := range readers {
 			each.Close()
 		}
 		r.clock.Step(2 * time.Hour)
 		Eventually(r.Stats).Should(And(HaveField("Entries", 0), HaveField("Bytes", BeZero())))
-	})
-
-	It("cuts a large index down to the charts in use, and still finds any other", func() {
-		repository.PadIndex(2 << 20)
-		repository.Publish(app("1.0.0"), app("2.0.0"), fleet.ConfigMapChart("other", "1.0.0"))
-		r := start(source.Options{})
-		must(r.reader().chart(appFrom(repository.URL, "1.0.0")))
-		Expect(r.Stats().Bytes).To(BeNumerically(">", 1<<20))
-		r.clock.Step(time.Minute)
-		Eventually(r.Stats).Should(HaveField("Bytes", BeNumerically("<", 16<<10)))
-
-		Expect(r.reader().chart(appFrom(repository.URL, "2.0.0"))).To(HaveField("Version", "2.0.0"))
-		Expect(repository.IndexDownloads()).To(Equal(1))
-		Expect(r.reader().chart(source.ChartRequest{RepositoryURL: repository.URL, Name: "other", Version: "1.0.0"})).To(HaveField("Name", "other"))
-		Expect(r.Stats().Failures).To(BeZero())
 	})
 
 	It("refreshes a stale index for a new version, with no failure", func() {

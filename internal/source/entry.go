@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -29,7 +27,7 @@ func keyOf(request any) key { return sha256.Sum256(fmt.Appendf(nil, "%#v", reque
 // content is what a fetch yields: a repository's index, or else files.
 type content struct {
 	chart Chart // for a FilesRequest, only Files is set
-	index *index
+	index *packedIndex
 	// origin identifies the remote bytes, so that a refresh can skip their download.
 	origin string
 	size   int64
@@ -73,8 +71,6 @@ type entry struct {
 	readers map[*Subscription]bool
 	pins    int // the readers that are busy
 	used    time.Time
-	// asked names the charts that were looked up in an index.
-	asked sets.Set[string]
 
 	fetching     bool
 	due          time.Time // zero if no fetch is planned

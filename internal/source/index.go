@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/davit-dev/davit/internal/fault"
 )
@@ -19,12 +18,7 @@ import (
 const wholeIndexBytes = 2 << 20
 
 // index is the little that Davit needs of a repository's index.yaml.
-type index struct {
-	charts map[string][]listing
-	size   int64
-	// only, once the index is trimmed, names the charts that it can still answer for.
-	only sets.Set[string]
-}
+type index struct{ charts map[string][]listing }
 
 // listing is one version of a chart.
 type listing struct {
@@ -53,46 +47,10 @@ func (i *index) add(entries indexEntries) {
 				listed.url = version.URLs[0]
 			}
 			if listed.version != "" {
-				i.list(name, listed)
+				i.charts[name] = append(i.charts[name], listed)
 			}
 		}
 	}
-}
-
-func (i *index) list(name string, listed listing) {
-	const overhead = 64
-	i.charts[name] = append(i.charts[name], listed)
-	i.size += int64(overhead + len(listed.version) + len(listed.url) + len(listed.digest))
-}
-
-// trimmed returns a copy that holds only the named charts.
-func (i *index) trimmed(names sets.Set[string]) *index {
-	kept := &index{charts: map[string][]listing{}, only: names.Clone()}
-	for name := range names {
-		for _, listed := range i.charts[name] {
-			kept.list(name, listed)
-		}
-	}
-	return kept
-}
-
-func (i *index) covers(name string) bool { return i.only == nil || i.only.Has(name) }
-
-// find fails with a transient error, since the version may be published at any moment.
-func (i *index) find(name, wanted string) (listing, error) {
-	listed := i.charts[name]
-	if len(listed) == 0 {
-		return listing{}, fault.Transientf(reasonFailed, "the repository has no chart named %s", name)
-	}
-	versions := make([]string, len(listed))
-	for n := range listed {
-		versions[n] = listed[n].version
-	}
-	picked := pickVersion(versions, wanted)
-	if picked < 0 {
-		return listing{}, noVersion(wanted)
-	}
-	return listed[picked], nil
 }
 
 func noVersion(wanted string) error {

@@ -79,7 +79,9 @@ func TestLargeIndexIsKeptSmall(t *testing.T) {
 	parsed, err := parseIndex(strings.NewReader(text))
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(parsed.charts["app"]).To(HaveLen(versions))
-	g.Expect(parsed.size).To(BeNumerically("<", 5<<20))
+	packed, err := parsed.pack()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(packed.size).To(BeNumerically("<", 1<<20))
 
 	cut := io.MultiReader(strings.NewReader(text[:3<<20]), iotest.ErrReader(io.ErrUnexpectedEOF))
 	g.Expect(parseIndex(cut)).Error().To(MatchError(io.ErrUnexpectedEOF))
@@ -106,8 +108,10 @@ func FuzzIndex(f *testing.F) {
 			whole = emptyIndex()
 		}
 		for _, parsed := range []*index{sliced, whole} {
+			packed, err := parsed.pack()
+			NewWithT(t).Expect(err).NotTo(HaveOccurred())
 			for name, versions := range parsed.charts {
-				NewWithT(t).Expect(parsed.find(name, versions[0].version)).To(Equal(versions[0]))
+				NewWithT(t).Expect(packed.find(name, versions[0].version)).To(Equal(versions[0]))
 			}
 		}
 	})

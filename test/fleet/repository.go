@@ -73,7 +73,9 @@ func (r *Repository) PadIndex(size int) {
 		name := fmt.Sprintf("padding-%d", i)
 		fmt.Fprintf(&padding, "  %s:\n", name)
 		for patch := range 50 {
-			padding.WriteString(indexEntry(name, fmt.Sprintf("1.0.%d", patch), nil))
+			version := fmt.Sprintf("1.0.%d", patch)
+			// Each has a digest of its own, as in a real index.
+			padding.WriteString(indexEntry(name, version, []byte(name+version)))
 		}
 	}
 	r.mu.Lock()
