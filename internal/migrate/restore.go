@@ -85,7 +85,8 @@ func (r Restoration) namespacesOnTarget(saved, live *corev1.ConfigMap) sets.Set[
 			namespaces.Insert(name)
 		}
 	}
-	return namespaces
+	// Every backup holds Davit's own namespace, and no restore brings it back.
+	return namespaces.Delete(v1alpha1.SystemNamespace)
 }
 
 func (r Restoration) destination(name string) string {
@@ -96,6 +97,6 @@ func (r Restoration) destination(name string) string {
 func (r Restoration) fills(name string) bool {
 	return slices.ContainsFunc(append(slices.Collect(maps.Keys(r.Spec.NamespaceMapping)), name), func(from string) bool {
 		chosen := len(r.Spec.Namespaces) == 0 || slices.Contains(r.Spec.Namespaces, from)
-		return chosen && r.Backup.Covers(from) && r.destination(from) == name
+		return chosen && from != r.Spec.VeleroNamespace && r.Backup.Covers(from) && r.destination(from) == name
 	})
 }

@@ -56,6 +56,7 @@ var _ = Describe("A restore", func() {
 		Entry("of a namespace that was not backed up", stampCase{backedUp: "b", saved: "a", live: "a"}),
 		Entry("of a namespace that was excluded", stampCase{backedUp: "*", excluded: "a", saved: "a", live: "a"}),
 		Entry("of a namespace that was only copied", stampCase{backedUp: "*", mapping: toB, saved: "a", live: "a"}),
+		Entry("of a namespace that was only copied, beside Davit's own", stampCase{backedUp: "*", mapping: toB, saved: "a davit-system", live: "a davit-system"}),
 		Entry("absent where its data does not come", stampCase{backedUp: "*", chosen: "b", saved: "a", absent: true}),
 		Entry("that names no namespace, with a part of the backup", stampCase{backedUp: "*", chosen: "a"}),
 	)
