@@ -12,9 +12,9 @@ import (
 )
 
 // backupHolders returns the gated profiles that hold the summary because the
-// cluster's BackupConfig would go with it. The board's lock is held.
+// cluster's BackupConfig would go with it, whatever its spec says by now. The board's lock is held.
 func (t *turn) backupHolders(ctx context.Context, members family) ([]string, error) {
-	if t.summary.Spec.ProfileKind != v1alpha1.KindClusterProfile || t.spec().Backup == nil {
+	if t.summary.Spec.ProfileKind != v1alpha1.KindClusterProfile {
 		return nil, nil
 	}
 	var config v1alpha1.BackupConfig
@@ -28,16 +28,11 @@ func (t *turn) backupHolders(ctx context.Context, members family) ([]string, err
 	holders := members.gatedOn(t.summary.Spec.ProfileName)
 	for _, s := range siblings {
 		// A tenant has no say in what the platform removes. Its own changes then fail closed.
-		if s.Spec.ProfileKind == v1alpha1.KindProfile && s.Spec.Tenant == nil && gated(s) {
+		if s.Spec.ProfileKind == v1alpha1.KindProfile && s.Spec.Tenant == nil && backup.Gated(s) {
 			holders = append(holders, s.ProfileID().String())
 		}
 	}
 	return holders, err
-}
-
-func gated(s *v1alpha1.ClusterSummary) bool {
-	spec := &s.Spec.ClusterProfileSpec
-	return len(spec.BackupBefore) > 0 && spec.SyncMode != v1alpha1.SyncDryRun
 }
 
 // gatedOn returns the gated members that hold keeper, the profile with the BackupConfig.
@@ -48,7 +43,7 @@ func (f family) gatedOn(keeper string) []string {
 	}).Ancestors(keeper)
 	var holders []string
 	for name, s := range f {
-		if name != keeper && gated(s) && !slices.Contains(prerequisites, name) {
+		if name != keeper && backup.Gated(s) && !slices.Contains(prerequisites, name) {
 			holders = append(holders, name)
 		}
 	}

@@ -76,6 +76,12 @@ func (m Management) Gate(ctx context.Context, cluster v1alpha1.ClusterID, token 
 	return backupName, missingLink(config, record)
 }
 
+// Gated reports whether a summary has changes that wait for a backup.
+func Gated(summary *v1alpha1.ClusterSummary) bool {
+	spec := &summary.Spec.ClusterProfileSpec
+	return len(spec.BackupBefore) > 0 && spec.SyncMode != v1alpha1.SyncDryRun
+}
+
 // AwaitUnneeded waits while another profile on the keeper's cluster has backupBefore. A tenant has no say in that.
 func (m Management) AwaitUnneeded(ctx context.Context, keeper *v1alpha1.ClusterSummary) error {
 	cluster := keeper.ClusterID()
@@ -85,8 +91,7 @@ func (m Management) AwaitUnneeded(ctx context.Context, keeper *v1alpha1.ClusterS
 	}
 	for i := range summaries.Items {
 		s := &summaries.Items[i]
-		spec := &s.Spec.ClusterProfileSpec
-		if s.Name != keeper.Name && s.Spec.Tenant == nil && len(spec.BackupBefore) > 0 && spec.SyncMode != v1alpha1.SyncDryRun {
+		if s.Name != keeper.Name && s.Spec.Tenant == nil && Gated(s) {
 			return fault.Waitf(ReasonConfigNeeded, "backups go on without spec.backup while %s has backupBefore: take that out, or put spec.backup back", s.ProfileID())
 		}
 	}

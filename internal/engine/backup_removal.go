@@ -25,8 +25,13 @@ const farewellLife = time.Hour
 func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 	file := p.remote.record
 	gated := p.spec.BacksUpBefore(v1alpha1.BeforeUndeploy) && p.disposal() == deleteContent
-	if file.Admitted == removalRevision || !gated && p.spec.Backup == nil {
+	if file.Admitted == removalRevision {
 		return nil
+	}
+	if !gated {
+		if own, err := p.heldConfig(ctx); own == nil {
+			return err
+		}
 	}
 	config, err := p.backups().Config(ctx, p.cluster)
 	if err != nil {

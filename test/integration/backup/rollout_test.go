@@ -55,6 +55,18 @@ var _ = Describe("An edit to spec.backup", func() {
 		Expect(configs()).To(BeEmpty())
 	})
 
+	It("that takes it out does not let the profile's deletion past a gated one", func(ctx SpecContext) {
+		gated := s.Profile(ctx, "gated", Spec("backupBefore: [Undeploy]"))
+		for _, c := range clusters {
+			Eventually(gated.On(c)).Should(BeProvisioned())
+		}
+		profile.Edit(ctx, func(spec *v1alpha1.ProfileSpec) { spec.Backup = nil })
+		Eventually(summaries).Should(HaveEach(HaveReason("BackupConfigNeeded")))
+		profile.Delete(ctx)
+		Eventually(summaries).Should(HaveEach(And(HaveReason(v1alpha1.ReasonDependentsRemain), BeBlockedBy(gated))))
+		Expect(configs()).To(HaveEach(HaveField("Spec.Withdraw", false)))
+	})
+
 	It("keeps to maxUpdate while a template is broken, and when it mends that", func(ctx SpecContext) {
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Storage.Bucket = `{{ fail "slip" }}` }))
 		Eventually(configs).Should(HaveEach(HaveField("Spec.Unresolved", ContainSubstring("slip"))))
