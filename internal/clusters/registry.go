@@ -47,7 +47,7 @@ type Registry struct {
 	settings  settings
 	directory *Directory
 	secrets   cache.Cache
-	queue     workqueue.TypedInterface[ID]
+	queue     workqueue.TypedDelayingInterface[ID]
 	listeners listeners[func(ID)]
 	serial    atomic.Uint64
 	keepers   sync.WaitGroup
@@ -81,7 +81,7 @@ func NewRegistry(mgr manager.Manager, directory *Directory, options Options) (*R
 	}
 	r := &Registry{
 		options: options, settings: s, directory: directory, secrets: mgr.GetCache(),
-		queue:   workqueue.NewTyped[ID](),
+		queue:   workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[ID]{}),
 		entries: map[ID]*entry{},
 	}
 	directory.OnChange(func(before, after *Cluster) { r.queue.Add(cmp.Or(after, before).ID) })
@@ -135,10 +135,21 @@ func (r *Registry) run(ctx context.Context) error {
 	if err := handle(ctx, r.secrets, &corev1.Secret{}, onAnyChange(r.secretChanged)); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("watching Secrets: %w", err)
 	}
+	// A shard reads each kubeconfig from the API server, and one slow read must hold up no other cluster.
+	const syncers = 8
+	var workers sync.WaitGroup
+	for range syncers {
+		workers.Go(func() { r.syncQueued(ctx) })
+	}
+	workers.Wait()
+	return nil
+}
+
+func (r *Registry) syncQueued(ctx context.Context) {
 	for {
 		id, shutdown := r.queue.Get()
 		if shutdown || ctx.Err() != nil {
-			return nil
+			return
 		}
 		r.sync(ctx, id)
 		r.queue.Done(id)
@@ -167,7 +178,7 @@ func (r *Registry) sync(ctx context.Context, id ID) {
 	switch {
 	case err != nil:
 		// An unreadable cache says nothing about the Secret, so the connection stays.
-		time.AfterFunc(time.Second, func() { r.queue.Add(id) })
+		r.queue.AddAfter(id, time.Second)
 	case wanted != current.target:
 		r.replace(id, r.start(ctx, cluster, wanted, kubeconfig))
 	case moved:

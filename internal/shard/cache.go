@@ -47,17 +47,15 @@ type leanCache struct {
 	secrets, configMaps *expiring.Expiring
 }
 
+// Get gives whole objects. A list of Secrets or ConfigMaps has only their names and versions.
 func (c *leanCache) Get(ctx context.Context, key client.ObjectKey, obj client.Object, options ...client.GetOption) error {
-	if err := c.Cache.Get(ctx, key, obj, options...); err != nil {
-		return err
-	}
 	switch obj := obj.(type) {
 	case *corev1.Secret:
-		return fill(ctx, c.live, c.secrets, obj)
+		return fill(ctx, c, c.secrets, key, obj)
 	case *corev1.ConfigMap:
-		return fill(ctx, c.live, c.configMaps, obj)
+		return fill(ctx, c, c.configMaps, key, obj)
 	}
-	return nil
+	return c.Cache.Get(ctx, key, obj, options...)
 }
 
 type copyable[T any] interface {
@@ -66,14 +64,17 @@ type copyable[T any] interface {
 	DeepCopyInto(*T)
 }
 
-// fill gives obj the content of its version, or of a later one.
-func fill[T any, P copyable[T]](ctx context.Context, live client.Reader, contents *expiring.Expiring, obj P) error {
-	key := client.ObjectKeyFromObject(obj)
+// fill gives obj the content of the version that the cache has seen, or of a later one.
+func fill[T any, P copyable[T]](ctx context.Context, c *leanCache, contents *expiring.Expiring, key client.ObjectKey, obj P) error {
+	if err := c.Cache.Get(ctx, key, obj); err != nil {
+		contents.Delete(key)
+		return err
+	}
 	held, _ := contents.Get(key)
 	whole, found := held.(P)
 	if !found || whole.GetResourceVersion() != obj.GetResourceVersion() {
 		whole = new(T)
-		if err := live.Get(ctx, key, whole); err != nil {
+		if err := c.live.Get(ctx, key, whole); err != nil {
 			return err
 		}
 		whole.SetManagedFields(nil)
