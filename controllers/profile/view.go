@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,7 +26,9 @@ func (r *reconciler) plan(ctx context.Context, family placement.Family, id v1alp
 		return nil, err
 	}
 	plan := placement.Decide(in)
-	if len(plan.Writes) > 0 && (plan.Withdraws || !r.verified()) {
+	// Just after a start, a new profile need not wait for every summary to be read: the API server refuses a second create.
+	risky := slices.ContainsFunc(plan.Writes, func(w placement.Write) bool { return w.Old != nil || r.doubts.Load() > 0 })
+	if risky && (plan.Withdraws || !r.verified()) {
 		if err := r.verifyIndex(ctx); err != nil {
 			return nil, err
 		}
