@@ -25,6 +25,7 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/conditions"
 )
 
 const (
@@ -151,5 +152,5 @@ func (r *reconciler) announce(managed *v1alpha1.ManagedCluster, before []metav1.
 	if is.Status == metav1.ConditionTrue {
 		eventType = corev1.EventTypeNormal
 	}
-	r.events.Eventf(managed, nil, eventType, is.Reason, "Connect", "%s", is.Message)
+	r.events.Eventf(managed, nil, eventType, is.Reason, "Connect", "%s", conditions.Truncate(is.Message, conditions.MaxNote))
 }

@@ -27,7 +27,6 @@ const (
 	lastRetry    = time.Minute
 	// renewGap keeps a cluster whose clock is far behind from being renewed without end.
 	renewGap = time.Minute
-	maxNote  = 1024 // of an event
 )
 
 // renewer replaces tokens outside the reconciles, at most one at a time for each cluster.
@@ -97,7 +96,7 @@ func (r *renewer) finish(a *attempt, job renewal, err error) {
 		return // the Secret changed, perhaps by this very write, or the cluster went away
 	}
 	if a.failure == nil {
-		r.events.Eventf(job.managed, nil, corev1.EventTypeWarning, ReasonRenewalFailed, "RenewToken", "%s", conditions.Truncate(err.Error(), maxNote))
+		r.events.Eventf(job.managed, nil, corev1.EventTypeWarning, ReasonRenewalFailed, "RenewToken", "%s", conditions.Truncate(err.Error(), conditions.MaxNote))
 	}
 	a.failure = err
 }

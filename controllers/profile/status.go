@@ -16,9 +16,6 @@ import (
 	"github.com/davit-dev/davit/internal/placement"
 )
 
-// maxNote is the longest note that the API server accepts in an event.
-const maxNote = 1024
-
 // report brings status up to date, or says how long to wait before that is worth a write.
 func (r *reconciler) report(ctx context.Context, profile v1alpha1.AnyProfile, plan *placement.Plan, writeErr error) (time.Duration, error) {
 	status := plan.Status(profile, r.Clock.Now())
@@ -87,7 +84,7 @@ func (r *reconciler) announce(profile v1alpha1.AnyProfile, status *v1alpha1.Prof
 }
 
 func (r *reconciler) event(profile v1alpha1.AnyProfile, eventType, reason, note string) {
-	r.recorder.Eventf(profile, nil, eventType, reason, "Place", "%s", conditions.Truncate(note, maxNote))
+	r.recorder.Eventf(profile, nil, eventType, reason, "Place", "%s", conditions.Truncate(note, conditions.MaxNote))
 }
 
 func ready(status *v1alpha1.ProfileStatus) metav1.Condition {

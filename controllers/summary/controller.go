@@ -161,38 +161,16 @@ func (t *turn) withdraw(ctx context.Context) (verdict, error) {
 	if v, stop, err := t.checkRestore(ctx); stop || err != nil {
 		return v, err
 	}
-	dependents, err := t.claimRemoval(ctx)
+	held, err := t.claimRemoval(ctx)
 	if err != nil {
 		return verdict{}, err
 	}
-	if len(dependents) > 0 {
+	if len(held.dependents) > 0 {
 		// What is held stays maintained, since its dependents still run on it.
 		maintained, err := t.deploy(ctx)
-		return heldBy(dependents, maintained), err
+		return held.verdict(maintained), err
 	}
 	return t.drive(removing, conn), nil
-}
-
-// outliveCluster ends the summary of a cluster that is gone, and leaves that cluster untouched.
-func (t *turn) outliveCluster(ctx context.Context) (verdict, error) {
-	_, abandoned := t.summary.Annotations[v1alpha1.AnnotationAbandon]
-	local, err := t.engine.HasLocalContent(ctx, t.summary)
-	if err != nil {
-		return verdict{}, err
-	}
-	if !local || abandoned || t.spec().SyncMode == v1alpha1.SyncDryRun {
-		return t.letGo(), nil
-	}
-	leaving, err := installation.Leaving(ctx, t.live)
-	if err == nil && !leaving && t.summary.Spec.ClusterType == v1alpha1.KindCluster {
-		leaving, err = installation.CRDLeaving(ctx, t.live, "clusters.cluster.x-k8s.io")
-	}
-	if err != nil {
-		return verdict{}, err
-	} else if leaving {
-		return t.letGo(), nil
-	}
-	return t.drive(removingLocal, nil), nil
 }
 
 // conclude deletes a finished summary, and reports on any other.

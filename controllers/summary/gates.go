@@ -79,7 +79,7 @@ func (t *turn) connect() (*clusters.Connection, verdict) {
 	t.cancel()
 	if down, ok := errors.AsType[*clusters.NotConnectedError](err); ok && down.Pending {
 		v := t.waiting(v1alpha1.ReasonProvisioning, "connecting to the cluster")
-		v.interim, v.silent = true, t.summary.Status.ObservedGeneration == t.summary.Generation
+		v.interim, v.routine, v.silent = true, true, t.summary.Status.ObservedGeneration == t.summary.Generation
 		return nil, v
 	}
 	return nil, t.unreachable(err)
@@ -129,43 +129,4 @@ func (t *turn) unserved() verdict {
 	v := t.waiting(v1alpha1.ReasonShardUnserved, cause.Error())
 	v.state, v.interim = conditions.Stalled, true
 	return v
-}
-
-// letGo ends the summary without touching the cluster, once its job has returned.
-func (t *turn) letGo() verdict {
-	t.cancel()
-	return verdict{finished: !t.pool.State(t.work.key).Busy, silent: true}
-}
-
-func (t *turn) abandon(reason string) verdict {
-	v := t.letGo()
-	v.reason, v.message = "Abandoned", "The removal was given up, and the cluster left as it is: "+reason
-	return v
-}
-
-func (t *turn) endDryRun() verdict {
-	v := t.letGo()
-	if t.summary.Status.DeployedGeneration > 0 {
-		v.reason, v.message = "LeftInPlace", "The profile is in DryRun, so what it deployed earlier stays on the cluster"
-	}
-	return v
-}
-
-// standDown holds a removal while Davit is being uninstalled.
-func (t *turn) standDown() verdict {
-	if t.summary.DeletionTimestamp != nil {
-		return t.letGo()
-	}
-	t.cancel()
-	t.requeueAt(t.now.Add(longRetry))
-	return t.waiting("Uninstalling", "nothing is removed while a CRD of Davit's is being deleted")
-}
-
-// foreign refuses a summary that the profile controller did not make.
-func (t *turn) foreign() verdict {
-	if t.summary.DeletionTimestamp != nil {
-		return t.letGo()
-	}
-	return verdict{phase: v1alpha1.PhaseFailed, state: conditions.Stalled, reason: "NotMadeByDavit",
-		message: "Davit makes summaries from profiles, and does not act on this one"}
 }

@@ -10,13 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/internal/conditions"
 )
 
 const (
 	// interimDelay is how long a passing state must last to be worth a write.
 	interimDelay = time.Second
-	// A rush lasts while jobs wait for slots, and for rushTail after. It admits rushRate optional writes a second, after a burst.
+	// A rush lasts while jobs wait for slots, and for rushTail after. It admits rushRate routine statuses a second,
+	// and as many routine events, after a burst.
 	rushTail  = time.Second
 	rushRate  = 2
 	rushBurst = 20
@@ -24,11 +24,11 @@ const (
 	rushRetry = 20 * time.Second
 )
 
-// rush holds back optional writes during a large rollout. Most passing states are
+// rush holds back routine writes during a large rollout. Most passing states are
 // then outdated before anyone looks, and they would double the writes of status.
 type rush struct {
-	backlog func() bool
-	limiter *rate.Limiter
+	backlog          func() bool
+	statuses, events *rate.Limiter
 
 	mu    sync.Mutex
 	until time.Time
@@ -36,16 +36,22 @@ type rush struct {
 }
 
 func newRush(backlog func() bool) *rush {
-	return &rush{backlog: backlog, limiter: rate.NewLimiter(rushRate, rushBurst), held: sets.New[client.ObjectKey]()}
+	return &rush{
+		backlog: backlog, held: sets.New[client.ObjectKey](),
+		statuses: rate.NewLimiter(rushRate, rushBurst), events: rate.NewLimiter(rushRate, rushBurst),
+	}
 }
 
-// admit returns 0 if a summary may make an optional write now, and otherwise when to ask again.
+// admitEvent reports whether a routine event is recorded. If not, it never is.
+func (r *rush) admitEvent(now time.Time) bool { return !r.backlog() || r.events.AllowN(now, 1) }
+
+// admit returns 0 if a summary may write a routine status now, and otherwise when to ask again.
 func (r *rush) admit(key client.ObjectKey, now time.Time) time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	backlog := r.observe(now)
 	switch {
-	case !now.Before(r.until) || r.limiter.AllowN(now, 1):
+	case !now.Before(r.until) || r.statuses.AllowN(now, 1):
 		return 0
 	case backlog:
 		r.held.Insert(key)
@@ -76,8 +82,8 @@ func (r *rush) observe(now time.Time) (backlog bool) {
 // worthWriting reports whether a passing state goes into status now, and otherwise asks for another turn.
 func (t *turn) worthWriting(v verdict) bool {
 	after := t.untilLasted(v.phase)
-	// What asks for a person is never held back, and neither is the end of a claim to be Ready.
-	if after <= 0 && v.state == conditions.Reconciling && !t.summary.Provisioned() {
+	// The end of a claim to be Ready is never held back.
+	if after <= 0 && v.routine && !t.summary.Provisioned() {
 		after = t.rush.admit(t.work.key, t.now)
 	}
 	if after > 0 {

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var _ = It("holds optional writes back only while jobs queue", func() {
+var _ = It("holds routine writes back only while jobs queue", func() {
 	backlog, now, key := false, time.Unix(1000, 0), client.ObjectKey{Name: "a"}
 	r := newRush(func() bool { return backlog })
 	const tries = 1000

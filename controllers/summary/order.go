@@ -1,116 +1,122 @@
 package summary
 
 import (
-	"fmt"
+	"context"
 	"slices"
-	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/internal/conditions"
-	"github.com/davit-dev/davit/internal/order"
+	"github.com/davit-dev/davit/internal/placement"
 )
 
-// family holds the summaries on one cluster that can depend on one another, by profile name.
-type family map[string]*v1alpha1.ClusterSummary
-
-func (f family) graph(edges func(*v1alpha1.ClusterSummary) []string) order.Graph {
-	graph := make(order.Graph, len(f))
-	for name, summary := range f {
-		graph[name] = edges(summary)
-	}
-	return graph
-}
-
-func (f family) wanted() order.Graph {
-	return f.graph(func(s *v1alpha1.ClusterSummary) []string { return s.Spec.ClusterProfileSpec.DependsOn })
-}
-
-// holders returns the members that keep name from being removed. Members of a
-// cycle do not hold one another, except in the order in which they were applied.
-func (f family) holders(name string) []string {
-	applied := f.graph(func(s *v1alpha1.ClusterSummary) []string { return s.Status.AppliedDependsOn })
-	either := f.graph(func(s *v1alpha1.ClusterSummary) []string {
-		if s.Spec.ClusterProfileSpec.SyncMode == v1alpha1.SyncDryRun {
-			return s.Status.AppliedDependsOn
-		}
-		return slices.Concat(s.Spec.ClusterProfileSpec.DependsOn, s.Status.AppliedDependsOn)
-	})
-	var holders []string
-	for other := range f {
-		holds := func(graph order.Graph) bool {
-			return slices.Contains(graph[other], name) && !graph.SameCycle(other, name)
-		}
-		if other != name && (holds(applied) || holds(either)) {
-			holders = append(holders, other)
+// family returns the summaries of the same cluster and kind of profile, by profile name, with summary as given.
+func (r *Reconciler) family(ctx context.Context, summary *v1alpha1.ClusterSummary) (family, error) {
+	siblings, err := r.peers.OnCluster(ctx, summary.ClusterID())
+	members := family{}
+	for _, sibling := range siblings {
+		if sibling.Spec.ProfileKind == summary.Spec.ProfileKind {
+			members[sibling.Spec.ProfileName] = sibling
 		}
 	}
-	return holders
+	members[summary.Spec.ProfileName] = summary
+	return members, err
 }
 
-// standing is how a prerequisite stands on a cluster.
-type standing int
-
-const (
-	pending standing = iota
-	satisfied
-	// unverified is Provisioned by its status, while a pass that may say otherwise is still to come.
-	unverified
-	missing
-	dryRun
-)
-
-// blockage is why a summary may not change its cluster yet.
-type blockage struct {
-	reason, message string
-	names           []string
-	// unverified is set if it is only waiting for prerequisites to be checked.
-	unverified bool
+// prerequisites returns what holds the summary's changes back, or nil. If
+// anything does, the summary gets a turn when a sibling or a profile changes.
+func (r *Reconciler) prerequisites(ctx context.Context, summary *v1alpha1.ClusterSummary, w *work) (*blockage, error) {
+	var hurry []client.ObjectKey
+	defer func() { r.enqueue(hurry...) }()
+	r.board.mu.Lock()
+	defer r.board.mu.Unlock()
+	members, err := r.family(ctx, summary)
+	if err != nil {
+		return nil, err
+	}
+	standings := map[string]standing{}
+	for _, name := range members.wanted().Ancestors(summary.Spec.ProfileName) {
+		id := summary.ProfileID()
+		id.Name = name
+		if standings[name], err = r.standing(ctx, id, members[name]); err != nil {
+			return nil, err
+		}
+		if standings[name] != unverified {
+			continue
+		}
+		if other := r.board.works[client.ObjectKeyFromObject(members[name])]; other != nil && !other.wanted {
+			other.wanted, hurry = true, append(hurry, other.key)
+		}
+	}
+	blocked := members.blockage(summary.Spec.ProfileName, standings)
+	w.waiting = w.waiting || blocked != nil
+	return blocked, nil
 }
 
-// blockage returns what keeps name waiting, given the standing of all its ancestors, or nil.
-func (f family) blockage(name string, standings map[string]standing) *blockage {
-	graph := f.wanted()
-	if cycle := graph.Cycle(name); cycle != nil {
-		return &blockage{reason: v1alpha1.ReasonDependencyCycle, message: "dependsOn has a cycle: " + strings.Join(cycle, " -> ")}
+// standing judges one prerequisite. The board's lock is held.
+func (r *Reconciler) standing(ctx context.Context, id v1alpha1.ProfileID, summary *v1alpha1.ClusterSummary) (standing, error) {
+	profile, err := r.profile(ctx, id)
+	switch {
+	case err != nil:
+		return pending, err
+	case profile == nil || summary == nil && profile.GetDeletionTimestamp() != nil:
+		return missing, nil
+	case summary == nil || !placement.Current(profile, summary):
+		return pending, nil
 	}
-	// Naming only the direct prerequisites while they wait keeps status still as a chain comes up.
-	for _, candidates := range [][]string{graph[name], graph.Ancestors(name)} {
-		having := func(wanted ...standing) []string {
-			return slices.DeleteFunc(slices.Clone(candidates), func(n string) bool { return !slices.Contains(wanted, standings[n]) })
-		}
-		if names := having(missing); len(names) > 0 {
-			return &blockage{reason: v1alpha1.ReasonPrerequisiteMissing, names: names,
-				message: "waiting for prerequisites that do not exist: " + strings.Join(names, ", ")}
-		}
-		if names := having(dryRun); len(names) > 0 {
-			return &blockage{reason: v1alpha1.ReasonPrerequisitePending, names: names,
-				message: "waiting for prerequisites that are in DryRun: " + strings.Join(names, ", ")}
-		}
-		if names := having(pending, unverified); len(names) > 0 {
-			return &blockage{reason: v1alpha1.ReasonPrerequisitePending, names: names, unverified: len(having(pending)) == 0,
-				message: "waiting for prerequisites: " + strings.Join(names, ", ")}
-		}
-	}
-	return nil
+	return standingOf(summary, r.board.works[client.ObjectKeyFromObject(summary)]), nil
 }
 
-func (b *blockage) verdict() verdict {
-	v := verdict{phase: v1alpha1.PhaseWaiting, state: conditions.Reconciling, reason: b.reason, message: b.message,
-		dependencies: b.message, blockedBy: b.names, interim: true}
-	if b.reason != v1alpha1.ReasonPrerequisitePending {
-		v.state = conditions.Stalled
+// standingOf needs both status and this process's own evidence, since status
+// cannot know of an input that changed a moment ago.
+func standingOf(summary *v1alpha1.ClusterSummary, w *work) standing {
+	status := summary.Status
+	held := status.Phase == v1alpha1.PhaseRemoving && !status.RemovalStarted
+	switch {
+	case summary.Spec.ClusterProfileSpec.SyncMode == v1alpha1.SyncDryRun:
+		return dryRun
+	case !summary.Provisioned() && (!held || status.ObservedGeneration != summary.Generation):
+		return pending
+	case w == nil || w.generation != summary.Generation:
+		return unverified
+	case w.removing || status.DeployedSpec != w.spec:
+		return pending
+	case summary.Spec.Paused:
+		return satisfied
+	case w.fresh() == nil:
+		return unverified
+	case w.fresh().mode != deploying || !w.fresh().succeeded():
+		return pending
 	}
-	return v
+	return satisfied
 }
 
-// heldBy reports a removal that waits for dependents, over what maintaining it found.
-func heldBy(dependents []string, maintained verdict) verdict {
-	sentence := fmt.Sprintf("removal waits for dependents: %s", strings.Join(dependents, ", "))
-	v := verdict{phase: v1alpha1.PhaseRemoving, state: conditions.Reconciling, reason: v1alpha1.ReasonDependentsRemain,
-		message: sentence, dependencies: sentence, blockedBy: dependents, interim: true,
-		findings: maintained.findings, deployed: maintained.deployed}
-	if maintained.phase == v1alpha1.PhaseFailed {
-		v.message += "; meanwhile " + maintained.message
+// claimRemoval returns what holds the summary. With no dependents, its
+// removal has begun, and from then on it satisfies no dependent.
+func (t *turn) claimRemoval(ctx context.Context) (hold, error) {
+	t.board.mu.Lock()
+	defer t.board.mu.Unlock()
+	if t.work.removing = t.work.removing || t.summary.Status.RemovalStarted; t.work.removing {
+		return hold{}, nil
 	}
-	return v
+	members, err := t.family(ctx, t.summary)
+	if err != nil {
+		return hold{}, err
+	}
+	for _, g := range t.board.ghosts {
+		if s := g.summary; s.ClusterID() == t.work.cluster && s.Spec.ProfileKind == t.work.profile.Kind &&
+			members[s.Spec.ProfileName] == nil && t.now.Before(g.until) {
+			members[s.Spec.ProfileName] = s
+			t.requeueAt(g.until)
+		}
+	}
+	dependents, err := t.backupHolders(ctx, members)
+	if err != nil {
+		return hold{}, err
+	}
+	dependents = append(dependents, members.holders(t.summary.Spec.ProfileName)...)
+	slices.Sort(dependents)
+	dependents = slices.Compact(dependents)
+	t.work.waiting, t.work.removing = len(dependents) > 0, len(dependents) == 0
+	return hold{dependents: dependents, lasting: members.staysFor(t.summary.Spec.ProfileName)}, nil
 }

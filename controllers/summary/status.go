@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,12 +15,8 @@ import (
 	"github.com/davit-dev/davit/internal/engine"
 )
 
-const (
-	// listLimit bounds the lists in status.
-	listLimit = 20
-	// eventLimit is the API server's limit on an event's text.
-	eventLimit = 1024
-)
+// listLimit bounds the lists in status.
+const listLimit = 20
 
 // report writes the verdict into status, if that changes anything.
 func (t *turn) report(ctx context.Context, v verdict) error {
@@ -46,12 +41,7 @@ func (t *turn) report(ctx context.Context, v verdict) error {
 	if t.work.interim = ""; t.summary.ResourceVersion != replaced {
 		t.work.replaced = replaced
 	}
-	for _, event := range transitions(before, status) {
-		// A success that follows no trouble is no news in a large rollout, which the profile reports.
-		if event.Warning || troubled(before) || t.rush.admit(t.work.key, t.now) == 0 {
-			t.emit(event)
-		}
-	}
+	t.announce(before, status)
 	return nil
 }
 
@@ -105,35 +95,3 @@ func describe(status *v1alpha1.ClusterSummaryStatus, writer conditions.Writer, f
 }
 
 func first(items []string) []string { return slices.Clone(items[:min(len(items), listLimit)]) }
-
-func troubled(status v1alpha1.ClusterSummaryStatus) bool {
-	return status.ConsecutiveFailures > 0 || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)
-}
-
-// transitions returns the events that a change of status calls for.
-func transitions(before, after v1alpha1.ClusterSummaryStatus) []engine.Event {
-	var events []engine.Event
-	for _, now := range after.Conditions {
-		was := meta.FindStatusCondition(before.Conditions, now.Type)
-		if was != nil && was.Status == now.Status && was.Reason == now.Reason {
-			continue
-		}
-		holds := now.Status == metav1.ConditionTrue
-		warning := now.Type == v1alpha1.ConditionReady && after.Phase == v1alpha1.PhaseFailed ||
-			now.Type == v1alpha1.ConditionStalled && after.Phase != v1alpha1.PhaseFailed ||
-			now.Type == v1alpha1.ConditionLookupsResolved && !holds ||
-			now.Type == v1alpha1.ConditionDrifted
-		if warning || now.Type == v1alpha1.ConditionReady && holds {
-			events = append(events, engine.Event{Warning: warning, Reason: now.Reason, Message: now.Message})
-		}
-	}
-	return events
-}
-
-func (t *turn) emit(event engine.Event) {
-	eventType := corev1.EventTypeNormal
-	if event.Warning {
-		eventType = corev1.EventTypeWarning
-	}
-	t.events.Eventf(t.summary, nil, eventType, event.Reason, "Reconcile", "%s", conditions.Truncate(event.Message, eventLimit))
-}

@@ -25,6 +25,8 @@ type verdict struct {
 	silent bool
 	// interim is written only if it lasts, since most pass in a moment.
 	interim bool
+	// routine is an interim that only says that work is under way or comes in its turn. A rush may hold it back.
+	routine bool
 
 	phase           v1alpha1.Phase
 	state           conditions.State
@@ -73,7 +75,7 @@ func (t *turn) judge(m mode, s shared) verdict {
 
 // working reports a job under way. One that has found nothing to change yet is no news.
 func (t *turn) working(m mode, changing bool) verdict {
-	v := verdict{phase: v1alpha1.PhaseProvisioning, state: conditions.Reconciling, interim: true,
+	v := verdict{phase: v1alpha1.PhaseProvisioning, state: conditions.Reconciling, interim: true, routine: true,
 		reason: v1alpha1.ReasonProvisioning, message: "applying the profile"}
 	status := t.summary.Status
 	if m == removing || m == removingLocal {
@@ -94,7 +96,7 @@ func (t *turn) judgeProblem(m mode, a *answer) verdict {
 		// The gate has opened since, and the next pass is on its way.
 		return t.working(m, true)
 	case problem.Reason == v1alpha1.ReasonSourcePending && problem.Class == fault.Waiting:
-		v.interim = true
+		v.interim, v.routine = true, true
 		if graceEnd := t.work.firstSeen.Add(refetchGrace); t.summary.Provisioned() && t.now.Before(graceEnd) {
 			t.requeueAt(graceEnd)
 			v.silent = true

@@ -11,8 +11,12 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 )
 
-// MaxMessage is the longest message that a condition carries, in bytes.
-const MaxMessage = 2048
+const (
+	// MaxMessage is the longest message that a condition carries, in bytes.
+	MaxMessage = 2048
+	// MaxNote is the longest text that the API server accepts in an event.
+	MaxNote = 1024
+)
 
 // State is an object's overall state.
 type State int

@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
 	"github.com/davit-dev/davit/internal/backup/velero"
 	"github.com/davit-dev/davit/internal/fault"
-	"github.com/davit-dev/davit/internal/record"
 )
 
 // BackupState is how the BackupConfig of a profile with spec.backup stands.
@@ -122,23 +118,6 @@ func (p *pass) heldConfig(ctx context.Context) (*v1alpha1.BackupConfig, error) {
 // holds reports whether the BackupConfig, which may be nil, is this profile's.
 func (p *pass) holds(config *v1alpha1.BackupConfig) bool {
 	return config != nil && p.Summary.Spec.ProfileKind == v1alpha1.KindClusterProfile && config.Spec.Profile == p.Summary.Spec.ProfileName
-}
-
-// restoredFrom reports whether the holder's marks came with a restore of another cluster,
-// which may still be registered. A restore brings back objects, but never their record.
-func (p *pass) restoredFrom(ctx context.Context, site *site, holder *v1alpha1.ClusterSummary) (bool, error) {
-	if site != p.remote || holder.ClusterID() == p.cluster {
-		return false, nil
-	}
-	// This cluster may be the management cluster, with the holder's Local content.
-	for _, where := range []v1alpha1.DeploymentType{v1alpha1.DeployRemote, v1alpha1.DeployLocal} {
-		stored := &metav1.PartialObjectMetadata{}
-		stored.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-		if err := site.own.Client().Get(ctx, record.Key(holder, where), stored); !apierrors.IsNotFound(err) {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 // spareVelero holds back an upgrade that would restart Velero during a backup or restore.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,7 +12,6 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/jobs"
 	"github.com/davit-dev/davit/internal/object"
-	"github.com/davit-dev/davit/internal/record"
 )
 
 const (
@@ -108,48 +106,4 @@ func (p *pass) runJobCheck(ctx context.Context, purpose string, check v1alpha1.C
 		Attempt:    p.Summary.Annotations[v1alpha1.AnnotationRetry],
 		RetryAfter: checkRetry,
 	})
-}
-
-func (p *pass) jobRunner() jobs.Runner {
-	return jobs.Runner{Client: p.remote.Client, Watched: p.remote.Watched, Clock: p.engine.options.Clock}
-}
-
-// runJobOnce records a Job before it starts and its success before it is deleted.
-func (p *pass) runJobOnce(ctx context.Context, purpose string, request jobs.Request) error {
-	file, ref := p.remote.record, object.RefOf(request.Job)
-	i := slices.IndexFunc(file.Jobs, func(job record.Job) bool { return job.Purpose == purpose })
-	if i < 0 {
-		i, file.Jobs = len(file.Jobs), append(file.Jobs, record.Job{Purpose: purpose, Ref: ref})
-	}
-	recorded := &file.Jobs[i]
-	if recorded.Ref != ref {
-		if err := p.jobRunner().Delete(ctx, recorded.Ref); err != nil {
-			return err
-		}
-		*recorded = record.Job{Purpose: purpose, Ref: ref}
-	}
-	if recorded.Passed {
-		return nil
-	}
-	if err := file.Save(ctx); err != nil {
-		return err
-	}
-	revisit, err := p.jobRunner().Run(ctx, request)
-	if p.revisit(revisit); err != nil {
-		return err
-	}
-	recorded.Passed = true
-	if err := file.Save(ctx); err != nil {
-		return err
-	}
-	return p.jobRunner().Delete(ctx, ref)
-}
-
-func (p *pass) deleteJobs(ctx context.Context) error {
-	for _, job := range p.remote.record.Jobs {
-		if err := p.jobRunner().Delete(ctx, job.Ref); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -7,10 +7,15 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/claims"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/record"
 )
 
 // errShared means that the same profile, for another cluster, looks after a Local object.
@@ -93,4 +98,21 @@ func (p *pass) conflict(ref object.Ref, holder *v1alpha1.ClusterSummary) error {
 		winner += " for " + holder.ClusterID().String()
 	}
 	return fault.Invalidf(v1alpha1.ReasonConflict, "%s is owned by %s (tier %d)", ref, winner, tierOf(holder))
+}
+
+// restoredFrom reports whether the holder's marks came with a restore of another cluster,
+// which may still be registered. A restore brings back objects, but never their record.
+func (p *pass) restoredFrom(ctx context.Context, site *site, holder *v1alpha1.ClusterSummary) (bool, error) {
+	if site != p.remote || holder.ClusterID() == p.cluster {
+		return false, nil
+	}
+	// This cluster may be the management cluster, with the holder's Local content.
+	for _, where := range []v1alpha1.DeploymentType{v1alpha1.DeployRemote, v1alpha1.DeployLocal} {
+		stored := &metav1.PartialObjectMetadata{}
+		stored.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+		if err := site.own.Client().Get(ctx, record.Key(holder, where), stored); !apierrors.IsNotFound(err) {
+			return false, err
+		}
+	}
+	return true, nil
 }

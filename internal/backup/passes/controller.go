@@ -11,9 +11,6 @@ import (
 	"github.com/davit-dev/davit/internal/conditions"
 )
 
-// maxNote is the longest note that an event may have.
-const maxNote = 1024
-
 // Controller is what a controller needs to run passes and to report on them.
 type Controller struct {
 	Fleet
@@ -37,7 +34,7 @@ func NewController(mgr manager.Manager, fleet Fleet, action string, pass Pass) (
 
 // Event records an event on obj.
 func (c Controller) Event(obj client.Object, eventType, reason, note string) {
-	c.events.Eventf(obj, nil, eventType, reason, c.action, "%s", conditions.Truncate(note, maxNote))
+	c.events.Eventf(obj, nil, eventType, reason, c.action, "%s", conditions.Truncate(note, conditions.MaxNote))
 }
 
 // Patch writes how obj differs from before. It fails with a conflict if anyone else has written since.
