@@ -143,7 +143,7 @@ func (p *pass) applyRelease(ctx context.Context, u *releaseUnit) error {
 		p.findings.LookupNotes = append(p.findings.LookupNotes, u.Name+": "+note)
 	}
 	p.revisit(result.RetryAfter)
-	if err == nil && u.change != unchanged {
+	if err == nil && (u.change != unchanged || result.Changed) {
 		err = p.reclaimRetained(ctx, u)
 	}
 	p.retain(u.site, result.Retained...)

@@ -124,9 +124,6 @@ func (o *operation) summarize(ctx context.Context) Result {
 			result.ChartVersion = rec.Chart.Metadata.Version
 		}
 	}
-	if result.Retained == nil {
-		result.Retained = o.memo.Retained
-	}
 	if o.memo.edited {
 		result.Memo = o.memo.encode(o.codec)
 	}

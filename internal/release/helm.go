@@ -86,7 +86,7 @@ type Result struct {
 	Empty []object.Ref
 	// Notes say why a changed lookup was not acted on.
 	Notes []string
-	// Retained lists the objects that upgrades left in place instead of pruning.
+	// Retained lists the objects that this call left in place instead of deleting.
 	Retained []object.Ref
 	// RetryAfter is set when a wait has a deadline.
 	RetryAfter time.Duration

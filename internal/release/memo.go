@@ -4,25 +4,20 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/davit-dev/davit/internal/digest"
-	"github.com/davit-dev/davit/internal/object"
 )
 
 const (
 	memoVersion = 1
 	maxMemo     = 48 << 10
-	maxRetained = 100
 )
 
 // memo is what the caller keeps between passes. Losing it costs precision, never safety.
 type memo struct {
 	Version int `json:"version"`
 	// Key equals the lookups label of the revision that Answers belong to.
-	Key      string       `json:"key,omitempty"`
-	Answers  []answer     `json:"answers,omitempty"`
-	Retained []object.Ref `json:"retained,omitempty"`
+	Key     string   `json:"key,omitempty"`
+	Answers []answer `json:"answers,omitempty"`
 
 	edited bool
 }
@@ -38,7 +33,7 @@ func decodeMemo(packed []byte) memo {
 
 // encode leaves out the largest bodies until the memo fits.
 func (m memo) encode(c *codec) []byte {
-	if len(m.Answers)+len(m.Retained) == 0 {
+	if len(m.Answers) == 0 {
 		return nil
 	}
 	m.Version, m.Answers = memoVersion, slices.Clone(m.Answers)
@@ -69,17 +64,6 @@ func dropBodies(answers []answer, room int) {
 
 func (m *memo) setAnswers(key string, answers []answer) {
 	m.Key, m.Answers, m.edited = key, answers, true
-}
-
-// retain adds to the retained objects, and forgets those that are in the manifest again.
-func (m *memo) retain(refs []object.Ref, manifest []*unstructured.Unstructured) {
-	kept := missingFrom(manifest, m.Retained)
-	for _, ref := range refs {
-		if len(kept) < maxRetained && !slices.Contains(kept, ref) {
-			kept = append(kept, ref)
-		}
-	}
-	m.Retained, m.edited = kept, true
 }
 
 // noteLookups ties a record and the memo to the answers that it was rendered with.

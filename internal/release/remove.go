@@ -39,7 +39,7 @@ func (o *operation) prune(ctx context.Context, rec *record, objects []*unstructu
 		}
 	}
 	outcome, err := o.remove(ctx, obsolete, prior)
-	o.memo.retain(append(outcome.retained, containers...), objects)
+	o.result.Retained = slices.Concat(o.result.Retained, outcome.retained, containers)
 	if err == nil {
 		rec.annex.Leftovers = nil
 	}

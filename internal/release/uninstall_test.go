@@ -24,18 +24,13 @@ var _ = Describe("Removal", func() {
 	var r *rig
 	BeforeEach(func() { r = newRig() })
 
-	It("retains data and kept objects through prune, and keeps saying so", func() {
+	It("retains data and kept objects through prune", func() {
 		r.want(chartOf("1.0.0", claim, configMap("kept", ""), configMap("gone", ""))).converge(1)
 		r.patch("ConfigMap", "kept", `{"metadata":{"annotations":{"helm.sh/resource-policy":"keep"}}}`)
 		r.want(chartOf("2.0.0")).converge(2)
-		r.restart()
-		r.rests()
 		Expect(r.result.Retained).To(ConsistOf(HaveField("Name", "data"), HaveField("Name", "kept")))
 		Expect(r.get("PersistentVolumeClaim", "data").GetDeletionTimestamp()).To(BeNil())
 		Expect(r.get("ConfigMap", "gone")).To(BeNil())
-
-		r.want(chartOf("3.0.0", claim)).converge(3)
-		Expect(r.result.Retained).To(ConsistOf(HaveField("Name", "kept")))
 	})
 
 	It("retains data through uninstall, unless it is to be deleted", func() {

@@ -60,6 +60,24 @@ var _ = Describe("Charts", func() {
 		Expect(a.DeletedNames("configmaps")).To(Equal([]string{"two", "three", "one"}))
 	})
 
+	It("list what an upgrade retained, until it is wanted again or deleted", func(ctx SpecContext) {
+		keeping := func(version string, names ...string) Option {
+			chart := fleet.ConfigMapChart("app", version)
+			for _, name := range names {
+				chart = chart.WithTemplate(name+".yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+", annotations: {helm.sh/resource-policy: keep}}}")
+			}
+			return s.Chart(chart)
+		}
+		app := s.Profile(ctx, "app", keeping("1.0.0", "back", "deleted", "stays"))
+		Eventually(app.On(a)).Should(BeProvisioned())
+		app.Edit(ctx, keeping("2.0.0"))
+		Eventually(app.On(a)).Should(And(BeProvisioned(), HaveField("Status.Retained", HaveLen(3))))
+
+		Expect(a.Server.Client.Delete(ctx, Must(a.Get("v1", "ConfigMap", "deleted")()))).To(Succeed())
+		app.Edit(ctx, keeping("3.0.0", "back"))
+		Eventually(app.On(a)).Should(And(BeProvisioned(), HaveField("Status.Retained", ConsistOf(HaveSuffix("/stays")))))
+	})
+
 	It("bring new CRDs on upgrade, before the objects that use them", func(ctx SpecContext) {
 		app := s.Profile(ctx, "app", s.Chart(fleet.ConfigMapChart("app", "1.0.0")))
 		Eventually(app.On(a)).Should(BeProvisioned())
