@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ import (
 
 // MaxObjects is the most objects that one source may hold.
 const MaxObjects = 10000
+
+// quotation matches where the YAML parser repeats its input, which may be a Secret's.
+var quotation = regexp.MustCompile("(?s)'[\\w-]{2,}'|`.*`|(map\\[|\\[\\])interface.*")
 
 // Text returns a reader of data as UTF-8, honouring a byte order mark.
 func Text(data []byte) io.Reader {
@@ -69,7 +73,7 @@ func appendDocument(objects []*unstructured.Unstructured, document []byte) ([]*u
 		if err := values.Decode(&raw); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
-			return nil, err
+			return nil, errors.New(quotation.ReplaceAllString(err.Error(), "(a value)"))
 		}
 		if len(raw) == 0 {
 			continue

@@ -31,6 +31,8 @@ var (
 	// trivialValue matches what turns up in messages by chance.
 	trivialValue = regexp.MustCompile(`^(?s:.{0,5}|[a-zA-Z]{0,8}|\[\w+\])$`)
 	keyword      = regexp.MustCompile(`(?i)^(true|false|null|none)$`)
+	// yamlSyntax matches what a parser strips from an unquoted value before it quotes the rest in an error.
+	yamlSyntax = regexp.MustCompile(`^([*&]|!\S* +|[{\[ ]+)|[}\] ]+$`)
 	// assignment matches a line of an INI, properties, env or YAML file.
 	assignment = regexp.MustCompile(`^(?:export |- )?"?([\w./-]+)"?\s*(?:=|:\s|:$)\s*(.*?),?$`)
 )
@@ -124,6 +126,7 @@ func (p *parts) addLine(line string, layer int) {
 	}
 	value := strings.Trim(pair[2], `"'`)
 	p.add(pair[1], value, layer)
+	p.add(pair[1], yamlSyntax.ReplaceAllString(value, ""), layer)
 	if before, _, commented := strings.Cut(value, " #"); commented {
 		p.add(pair[1], strings.Trim(before, `"' `), layer)
 	}

@@ -40,6 +40,7 @@ func TestScrub(t *testing.T) {
 		"INI":           {"cloud", "[default]\naws_access_key_id = AKIA12345\naws_secret_access_key=\"abc/def+1\"\n", "[default] default: «AKIA12345» «abc/def+1»"},
 		"JSON":          {"BucketInfo", bucket, "prod-backups at https://s3.example.com:9000 in us-east-1 refused «wJalr/K7MDENG»"},
 		"YAML":          {"values.yaml", values, "enabled: true, 3 standard abcde «abcd» «p4ssw0rd»"},
+		"YAML syntax":   {"values.yaml", "a:\n  password: *hunter2\n  token: {{ hunter3 }}\n  pin: !!int hunter4\n", "anchor '«hunter2»', key \"«hunter3»\", `«hunter4»`"},
 		"manifest":      {"m.yaml", manifest, "Secret my-application (v1): «t0p-s3cret»"},
 		"Docker config": {".dockerconfigjson", `{"auths":{"r.example.com":{"auth":"` + encode("me:hunter") + `"}}}`, "r.example.com refused «hunter»"},
 		"webhook":       {"url", "https://hooks.example.com/T0/abc", "post «https://hooks.example.com/T0/abc»"},
