@@ -28,7 +28,7 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint, on tests too
 	bin/golangci-lint run ./...
 
 # Go's test cache cannot see the programs that the tests start, hence -count=1.
-test: tools ## Run all tests with the race detector (PACKAGES=./deployer/... for fewer)
+test: tools ## Run all tests with the race detector (PACKAGES=./internal/deployer/... for fewer)
 	go test -race -count=1 -timeout=60m $(PACKAGES) $(ARGS)
 
 .PHONY: e2e e2e-kind
@@ -55,7 +55,7 @@ fuzz: ## Run each fuzz target (FUZZTIME=10s each)
 		listed=$$(go test -list '^Fuzz' $$package); \
 		for target in $$(echo "$$listed" | grep '^Fuzz'); do \
 			echo "$$package $$target"; \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1x $$package; \
 		done; \
 	done
 

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/deployer"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/deployer"
 	"github.com/davit-dev/davit/internal/monitoring"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"

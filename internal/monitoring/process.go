@@ -5,8 +5,8 @@ package monitoring
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/davit-dev/davit/deployer"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/deployer"
 	"github.com/davit-dev/davit/internal/source"
 )
 

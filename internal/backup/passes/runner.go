@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/clock"
 
-	"github.com/davit-dev/davit/deployer"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/deployer"
 )
 
 const (

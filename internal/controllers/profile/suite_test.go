@@ -23,8 +23,8 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/controllers/profile"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/controllers/profile"
 	"github.com/davit-dev/davit/test/fleet"
 	"github.com/davit-dev/davit/test/scene"
 )

@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/deployer"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/deployer"
 	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/engine"
 	"github.com/davit-dev/davit/internal/fault"

@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"go.uber.org/goleak"
 
-	"github.com/davit-dev/davit/deployer"
+	"github.com/davit-dev/davit/internal/deployer"
 )
 
 // The tests run in synctest bubbles, where time is simulated and synctest.Wait

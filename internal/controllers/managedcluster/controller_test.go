@@ -21,8 +21,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/controllers/managedcluster"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/controllers/managedcluster"
 	"github.com/davit-dev/davit/test/fleet"
 	"github.com/davit-dev/davit/test/scene"
 )

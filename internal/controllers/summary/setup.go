@@ -18,8 +18,8 @@ import (
 	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/deployer"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/deployer"
 	"github.com/davit-dev/davit/internal/engine"
 	"github.com/davit-dev/davit/internal/references"
 	"github.com/davit-dev/davit/internal/shard"

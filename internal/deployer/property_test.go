@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
-	"github.com/davit-dev/davit/deployer"
+	"github.com/davit-dev/davit/internal/deployer"
 )
 
 // model is what a caller may expect of the pool.
