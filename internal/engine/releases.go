@@ -12,7 +12,6 @@ import (
 	"github.com/davit-dev/davit/internal/content"
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/internal/record"
-	"github.com/davit-dev/davit/internal/redact"
 	"github.com/davit-dev/davit/internal/release"
 )
 
@@ -56,7 +55,7 @@ func (u *releaseUnit) ref() object.Ref { return u.stored().Ref() }
 
 func (p *pass) helmTarget() release.Target {
 	return release.Target{
-		Conn: p.remote.conn, Reader: p.remote.Watched, Unwatched: redact.Reader(p.remote.Client, &p.secrets),
+		Conn: p.remote.conn, Reader: p.remote.Watched, Secrets: &p.secrets,
 		Owner: p.owner, DeleteData: p.remote.DeleteData, Memory: &p.releases,
 	}
 }

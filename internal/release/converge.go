@@ -19,6 +19,7 @@ const minGrace = 5 * time.Minute
 func (h *Helm) Converge(ctx context.Context, target Target, spec Spec, state State, memo []byte) (result Result, err error) {
 	o := h.begin(target, spec, state)
 	o.memo, o.result.Memo = decodeMemo(memo), memo
+	o.memo.noteSecrets(o.Secrets)
 	defer func() { result = o.summarize(ctx) }()
 	defer recoverInto(&err)
 	return Result{}, o.converge(ctx)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/redact"
 )
 
 // maxHeals bounds the upgrades of one call, each of which may answer another of the chart's lookups.
@@ -24,12 +25,7 @@ func (o *operation) lookupReader() client.Reader {
 	return o.Reader
 }
 
-func (o *operation) unwatched() client.Reader {
-	if o.Unwatched != nil {
-		return o.Unwatched
-	}
-	return o.client
-}
+func (o *operation) unwatched() client.Reader { return redact.Reader(o.client, o.Secrets) }
 
 // followLookups asks the last revision's lookups again, and upgrades while their answers call for it.
 func (o *operation) followLookups(ctx context.Context) error {

@@ -24,6 +24,7 @@ import (
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/redact"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -61,9 +62,9 @@ type Target struct {
 	// Reader is tracked: whatever a Waiting error waits for, and every watched
 	// lookup, is read through it.
 	Reader client.Reader
-	// Unwatched, if set, answers in place of Conn's client the lookups that must
-	// start no watch, so that the caller still sees each Secret that a chart reads.
-	Unwatched client.Reader
+	// Secrets is told of those that a call renders, loads, remembers or looks up
+	// past Reader, so that the caller can keep their values out of what it reports.
+	Secrets *redact.Set
 	// Owner is the label value that marks the release as the caller's.
 	Owner string
 	// DeleteData lets prune and uninstall delete Namespaces, CRDs and volumes.

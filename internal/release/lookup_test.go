@@ -172,13 +172,15 @@ var _ = Describe("Lookups", func() {
 		Expect(r.result.Empty).To(ConsistOf(HaveField("Name", "claim")))
 	})
 
-	It("reads unwatched lookups through the caller's reader, if it gives one", func() {
-		r.spec.LookupPolicy, r.target.Unwatched = v1alpha1.LookupIgnore, server.Client
-		r.put("claim", "bucket: b")
-		proxy.ResetLog()
-		r.want(chartOf("1.0.0", gated("claim"))).converge(1)
-		Expect(proxy.Requests(fleet.Match{Namespace: r.ns, Name: "claim"})).To(BeEmpty())
-		Expect(r.data("claim-user")).To(HaveKeyWithValue("bucket", "b"))
+	It("tells the caller of the Secrets that it read and made, also in a pass that renders nothing", func() {
+		r.spec.LookupPolicy, r.spec.Options.Wait = v1alpha1.LookupIgnore, true
+		Expect(server.Apply(r.ctx, "{apiVersion: v1, kind: Secret, metadata: {name: read, namespace: "+r.ns+"}, stringData: {password: was-read}}")).To(Succeed())
+		r.want(chartOf("1.0.0", `{{ $_ := lookup "v1" "Secret" .Release.Namespace "read" }}`,
+			"{apiVersion: v1, kind: Secret, metadata: {name: made}, stringData: {password: was-made}}")).converge(1)
+		Expect(r.target.Secrets.Scrub("was-read, was-made")).NotTo(ContainSubstring("was"))
+		r.restart()
+		r.rests()
+		Expect(r.target.Secrets.Scrub("was-read, was-made")).NotTo(ContainSubstring("was"))
 	})
 
 	It("takes a failed lookup for no answer", func() {

@@ -66,10 +66,11 @@ func appendObject(objects []*unstructured.Unstructured, obj *unstructured.Unstru
 	return append(objects, obj), nil
 }
 
-// place gives objects their namespaces. A kind that the cluster does not know
-// takes its scope from a CRD among the objects or crds.
+// place gives objects their namespaces, and notes their Secrets. A kind that the cluster
+// does not know takes its scope from a CRD among the objects or crds.
 func (o *operation) place(objects, crds []*unstructured.Unstructured) error {
 	for _, obj := range objects {
+		o.Secrets.AddSecret(obj)
 		kind := obj.GroupVersionKind().GroupKind()
 		var namespaced bool
 		mapping, err := o.Conn.Mapper().RESTMapping(kind)

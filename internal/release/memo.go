@@ -4,7 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/davit-dev/davit/internal/digest"
+	"github.com/davit-dev/davit/internal/redact"
 )
 
 const (
@@ -59,6 +63,18 @@ func dropBodies(answers []answer, room int) {
 			return
 		}
 		answers[largest].Body = nil
+	}
+}
+
+// noteSecrets covers a pass that looks nothing up, and applies what an earlier one rendered.
+func (m *memo) noteSecrets(secrets *redact.Set) {
+	for _, kept := range m.Answers {
+		if !kept.Ref.IsSecret() {
+			continue
+		}
+		if found, err := runtime.Decode(unstructured.UnstructuredJSONScheme, kept.Body); err == nil {
+			secrets.AddSecret(found)
+		}
 	}
 }
 

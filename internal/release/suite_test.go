@@ -23,6 +23,7 @@ import (
 	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/redact"
 	"github.com/davit-dev/davit/internal/release"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
@@ -86,7 +87,7 @@ func (r *rig) restart() {
 		r.tracker.Close()
 	}
 	r.helm, r.tracker = release.New(r.clock), clusters.NewTracker(func() { r.wakes.Add(1) })
-	r.target.Reader, r.target.Memory = r.tracker.Reader(conn), &release.Memory{}
+	r.target.Reader, r.target.Memory, r.target.Secrets = r.tracker.Reader(conn), &release.Memory{}, &redact.Set{}
 	DeferCleanup(r.tracker.Close)
 }
 
