@@ -24,7 +24,7 @@ import (
 const MaxObjects = 10000
 
 // quotation matches where the YAML parser repeats its input, which may be a Secret's.
-var quotation = regexp.MustCompile("(?s)'[\\w-]{2,}'|`.*`|(map\\[|\\[\\])interface.*")
+var quotation = regexp.MustCompile("(?s)'[\\w-]{2,}'|`.*`|(map\\[|\\[\\])interface.*|value: .*")
 
 // Text returns a reader of data as UTF-8, honouring a byte order mark.
 func Text(data []byte) io.Reader {

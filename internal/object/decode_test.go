@@ -79,7 +79,7 @@ func FuzzDecode(f *testing.F) {
 }
 
 func TestDecodeQuotesNoValue(t *testing.T) {
-	for _, value := range []string{"*hunter2", "{{ hunter2 }}", "!!int hunter2", "{[hunter2]: x}", "\"hunter2"} {
+	for _, value := range []string{"*hunter2", "{{ hunter2 }}", "!!int hunter2", "{[hunter2]: x}", "{~: hunter2}", "\"hunter2"} {
 		_, err := object.Decode([]byte("apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  password: " + value + "\n"))
 		NewWithT(t).Expect(err).To(MatchError(And(HavePrefix("document 1: "), Not(ContainSubstring("hunter2")))), value)
 	}

@@ -68,6 +68,11 @@ func (o *operation) secretsOf(ctx context.Context, rec *record) (*redact.Set, er
 	if err != nil {
 		return nil, err
 	}
+	for _, hook := range rec.Hooks {
+		// One that cannot be decoded never reached the cluster, which so cannot have quoted it.
+		made, _ := decodeFile(hook.Path, hook.Manifest)
+		objects = append(objects, made...)
+	}
 	secrets, live := &redact.Set{}, o.oracle(o.unwatched())
 	for _, obj := range objects {
 		secrets.AddSecret(obj)

@@ -45,6 +45,12 @@ metadata: {name: quoting, labels: {a: "` + prefix + `{{ $password }}"}}`
 		Expect(atomicRig().want(chartOf("1.0.0", listing)).pass()).To(And(haveFault(fault.Invalid, "[redacted]"), revealNothing))
 	})
 
+	It("quotes no Secret that a hook made", func() {
+		hook := "{apiVersion: v1, kind: Secret, metadata: {name: made, annotations: {helm.sh/hook: pre-install}}, stringData: {password: " + password + "}}"
+		r := atomicRig().want(chartOf("1.0.0", hook, "{apiVersion: v1, kind: ConfigMap, metadata: {name: quoting, labels: {a: "+password+"}}}"))
+		Expect(r.pass()).To(And(haveFault(fault.Invalid, "[redacted]"), revealNothing))
+	})
+
 	It("quotes no start of one where it is cut off", func() {
 		r := atomicRig().want(chartOf("1.0.0", quoting(strings.Repeat("-", 100))))
 		_, cause, _ := strings.Cut(r.pass().Error(), "options change: ")
