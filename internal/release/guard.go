@@ -17,6 +17,7 @@ const (
 	maxText      = 32 << 20
 	maxNesting   = 1000
 	maxAllocated = 256 << 20
+	maxParsed    = 256 << 20
 	maxWork      = 4 << 30
 )
 

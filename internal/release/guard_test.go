@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"regexp"
@@ -204,11 +205,20 @@ var _ = Describe("The template guard", func() {
 	It("leaves no trace in an error", func(ctx SpecContext) {
 		_, err := renderGuarded(ctx, `{{ tpl "{{ range 1 }}{{ upper 1 }}{{ . }}{{ end }}" . }}`)
 		Expect(err).To(MatchError(And(
-			ContainSubstring(`"{{ range 1 }}{{ upper 1 }}{{ . }}{{ end }}"`),
+			ContainSubstring("error during tpl function execution: "),
 			HaveSuffix("at <upper>: wrong type for value; expected string; got int"),
 			Not(ContainSubstring("guard")),
 		)))
 	})
+
+	DescribeTable("does not quote the text of a tpl that fails", func(ctx SpecContext, action string) {
+		text := `password="hunter2" {{ if eq 1 1 -}} ` + action + " {{ end }}"
+		Expect(renderGuarded(ctx, fmt.Sprintf("{{ $text := %q }}{{ tpl $text . }}", text))).Error().
+			To(MatchError(And(ContainSubstring("nope"), Not(ContainSubstring("hunter2")))))
+	},
+		Entry("to parse", "{{ nope }}"),
+		Entry("to run", `{{ fail "nope" }}`),
+	)
 
 	It("ends a cancelled render", func(ctx SpecContext) {
 		cancelled, cancel := context.WithCancel(ctx)

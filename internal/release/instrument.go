@@ -30,8 +30,9 @@ const (
 
 // instrumentChart puts guard calls into the templates of a chart and its
 // subcharts. restore takes them out again, and is to be called also with an error.
-func instrumentChart(root *chart.Chart, meter *budget.Meter) (restore func(), err error) {
+func instrumentChart(root *chart.Chart) (restore func(), err error) {
 	originals, costs := map[*chart.File][]byte{}, map[*chart.File]int{}
+	parsed := 0
 	var visit func(*chart.Chart) error
 	visit = func(c *chart.Chart) error {
 		for _, file := range c.Templates {
@@ -43,8 +44,8 @@ func instrumentChart(root *chart.Chart, meter *budget.Meter) (restore func(), er
 				}
 				originals[file], costs[file], file.Data = file.Data, cost, []byte(text)
 			}
-			if err := meter.Spend(costs[file]); err != nil {
-				return err
+			if parsed += costs[file]; parsed > maxParsed {
+				return budget.Exceededf("the templates of the chart and its subcharts, counting each alias, take over %d MiB to parse", maxParsed>>20)
 			}
 		}
 		for _, subchart := range c.Dependencies() {
@@ -89,8 +90,8 @@ func instrument(text string) (instrumented string, cost int, err error) {
 		end := open + length
 		end += strings.Index(text[end:], "}}") + len("}}")
 		w.write(text[open+length : end])
-		if text = text[end:]; w.cost() > maxAllocated {
-			return "", 0, budget.Exceededf("a template takes over %d MiB to parse", maxAllocated>>20)
+		if text = text[end:]; w.cost() > maxParsed {
+			return "", 0, budget.Exceededf("a template takes over %d MiB to parse", maxParsed>>20)
 		}
 	}
 	w.text(text)
@@ -104,14 +105,17 @@ func instrument(text string) (instrumented string, cost int, err error) {
 var (
 	// failedCall matches how the engine names a function that failed in guard.Call.
 	failedCall = regexp.MustCompile(`<` + regexp.QuoteMeta(guardCall) + `\.Call>: error calling Call: (\w+): `)
+	// quotedSource matches the text of a failed tpl. It may be a Secret's, which nobody could recognize once it is instrumented.
+	quotedSource = regexp.MustCompile(`(cannot parse template|error during tpl function execution)(?: for)? "(?:[^"\\]|\\.)*"`)
 	// guardTraces matches what instrument adds, quoted or not. Its group is a function's name.
 	guardTraces = regexp.MustCompile(strings.ReplaceAll(
 		`\{\{if GUARD\.Step \d+\}\}\{\{end(?: -)?\}\}| ?\| GUARD\.(?:Print|Hold)|GUARD\.(?:Call \\?"(\w+)\\?"|(?:Check|Encode|Source)(?: \|)? )?`,
 		"GUARD", strings.ReplaceAll(regexp.QuoteMeta(guardCall), `"`, `\\?"`)))
 )
 
-// withoutGuard returns a message that quotes a template as it was written, but for some parentheses.
+// withoutGuard returns a message that quotes an action as it was written, but for some parentheses.
 func withoutGuard(message string) string {
+	message = quotedSource.ReplaceAllString(message, "$1")
 	return guardTraces.ReplaceAllString(failedCall.ReplaceAllString(message, "<$1>: "), "$1")
 }
 
@@ -166,7 +170,10 @@ func (w *rewriter) text(text string) {
 func (w *rewriter) action(tokens []string) {
 	first := skipSpace(tokens, 0)
 	if first == len(tokens) || strings.HasPrefix(tokens[first], "/*") {
+		before := len(w.out)
 		w.write(tokens...)
+		// The parser drops a comment.
+		w.plain += len(w.out) - before
 		return
 	}
 	keyword, depth := tokens[first], w.current().depth+1

@@ -132,7 +132,7 @@ func (o *operation) scopeOf(d *draft) (chartutil.Values, error) {
 // execute runs Helm's engine, which has no DNS and no environment, under a guard.
 func execute(c *chart.Chart, scope chartutil.Values, provider *lookups) (map[string]string, error) {
 	meter := provider.guard.meter
-	restore, err := instrumentChart(c, meter)
+	restore, err := instrumentChart(c)
 	defer restore()
 	if err != nil {
 		return nil, err
