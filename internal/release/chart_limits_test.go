@@ -64,6 +64,22 @@ func TestPackedSubchartsLoad(t *testing.T) {
 	g.Expect(inner.Files).To(ConsistOf(HaveField("Name", "files/data.tgz")))
 }
 
+func TestParsingCountsEveryActionButNoComment(t *testing.T) {
+	instrumented := func(action string) error {
+		files := tree{}.named("top", "")
+		for i := range 5 {
+			files[fmt.Sprintf("templates/%d.yaml", i)] = strings.Repeat(action, 4000)
+		}
+		loaded, err := loadChart(files.files())
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		_, err = instrumentChart(loaded)
+		return err
+	}
+	words := strings.Repeat("x", 1000)
+	NewWithT(t).Expect(instrumented(`{{/* ` + words + ` */}}`)).To(Succeed())
+	NewWithT(t).Expect(instrumented(`{{ "` + words + `" }}`)).To(MatchError(ContainSubstring("counting each alias, take over 256 MiB to parse")))
+}
+
 func TestChartsPastALimitAreRefused(t *testing.T) {
 	withValues := func(text string) tree { return tree{"values.yaml": text}.named("sub", "") }
 	long := "a: &a " + strings.Repeat("x", 1<<20)
