@@ -117,7 +117,7 @@ func (o *operation) settle(ctx context.Context) error {
 
 func (o *operation) summarize(ctx context.Context) Result {
 	last, result := o.last(), o.result
-	result.Status, result.Revision = last.status.String(), last.number
+	result.Status, result.Revision, result.Edition = last.status.String(), last.number, last.resourceVersion
 	result.ChartVersion = versionFromLabel(last.mark(labelChartVersion))
 	if result.ChartVersion == "" && last.number > 0 {
 		// A failure to read the record is already the call's error, or does not matter.

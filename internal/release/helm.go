@@ -78,6 +78,8 @@ type Result struct {
 	Status       string
 	Revision     int
 	ChartVersion string
+	// Edition is what State.Edition will say next.
+	Edition string
 	// Changed is true if a revision was written.
 	Changed bool
 	// Memo is to be stored and passed to the next Converge. It can hold the data
