@@ -99,5 +99,12 @@ func (p *pass) removeSchedules(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	if len(schedules) == 0 {
+		return nil
+	}
+	// A finalizer may keep one, and Velero must outlast it.
+	if schedules, err = p.work.Schedules(ctx); err != nil || len(schedules) == 0 {
+		return err
+	}
+	return fault.Waitf(backup.ReasonRemoving, "waiting for Velero Schedule %s to go", schedules[0].Name)
 }
