@@ -4,19 +4,17 @@ import (
 	"context"
 	"testing"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/checks"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 func TestChecks(t *testing.T) {
-	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "Checks")
 }
@@ -46,11 +44,7 @@ var (
 )
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	f, err := fleet.Start(ctx)
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(f.Stop)
-	server, err = f.StartServer(ctx, "workload")
-	Expect(err).NotTo(HaveOccurred())
+	server = Must(StartFleet(ctx).StartServer(ctx, "workload"))
 	Expect(server.Apply(ctx, objects)).To(Succeed())
 })
 

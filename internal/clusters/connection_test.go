@@ -22,6 +22,7 @@ import (
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -39,14 +40,14 @@ var _ = Describe("A connection", func() {
 		system := &corev1.Namespace{}
 		Expect(server.Client.Get(ctx, client.ObjectKey{Name: "kube-system"}, system)).To(Succeed())
 		Expect(conn.SystemUID()).To(Equal(system.UID))
-		Expect(conn.ServerVersion()).To(Equal(must(server.Clientset.Discovery().ServerVersion())))
+		Expect(conn.ServerVersion()).To(Equal(Must(server.Clientset.Discovery().ServerVersion())))
 		Expect(proxy.Requests(fleet.Match{})).To(HaveLen(2))
 	})
 
 	It("has sockets of its own, and ends them, its requests and its watches when closed", func(ctx SpecContext) {
 		conn, other := connect(ctx, proxy.Config), connect(ctx, proxy.Config)
 		Expect(proxy.OpenConnections()).To(Equal(2))
-		must(conn.Watch(ctx, configMaps, namespace, ignore))
+		Must(conn.Watch(ctx, configMaps, namespace, ignore))
 		rule := proxy.Inject(fleet.Match{Resource: "secrets"}, fleet.Stall())
 		ended := make(chan error)
 		go func() {
@@ -100,7 +101,7 @@ var _ = Describe("A connection", func() {
 	})
 
 	It("works with few permissions, and says which one a watch lacks", func(ctx SpecContext) {
-		conn := connect(ctx, must(server.ServiceAccountConfig(ctx, namespace, "nobody")))
+		conn := connect(ctx, Must(server.ServiceAccountConfig(ctx, namespace, "nobody")))
 		Expect(conn.SystemUID()).To(BeEmpty())
 		Expect(conn.Ping(ctx)).To(Succeed())
 		_, err := conn.Watch(ctx, configMaps, namespace, ignore)
@@ -116,11 +117,11 @@ var _ = Describe("A connection", func() {
 
 	It("impersonates on the same socket, discovery and watches", func(ctx SpecContext) {
 		conn := connect(ctx, proxy.Config)
-		must(conn.Watch(ctx, configMaps, namespace, ignore))
-		tenant := must(conn.Impersonate("alice"))
+		Must(conn.Watch(ctx, configMaps, namespace, ignore))
+		tenant := Must(conn.Impersonate("alice"))
 		proxy.ResetLog()
 
-		must(tenant.Watch(ctx, configMaps, namespace, ignore))
+		Must(tenant.Watch(ctx, configMaps, namespace, ignore))
 		Expect(tenant.Client().Get(ctx, key("a"), &corev1.ConfigMap{})).To(MatchError(apierrors.IsForbidden, "IsForbidden"))
 		_, err := kubernetes.NewForConfigOrDie(tenant.RESTConfig()).CoreV1().ConfigMaps(namespace).Get(ctx, "a", metav1.GetOptions{})
 		Expect(err).To(MatchError(apierrors.IsForbidden, "IsForbidden"))
@@ -146,7 +147,7 @@ var _ = Describe("A connection", func() {
 		Expect((held() - before) / count).To(BeNumerically("<", 150<<10))
 		for _, conn := range conns {
 			for _, kind := range []string{"ConfigMap", "Secret", "Service", "ServiceAccount", "Pod"} {
-				must(conn.Watch(ctx, corev1.SchemeGroupVersion.WithKind(kind), namespace, ignore))
+				Must(conn.Watch(ctx, corev1.SchemeGroupVersion.WithKind(kind), namespace, ignore))
 			}
 		}
 		Expect((held() - before) / count).To(BeNumerically("<", 1<<20))
@@ -159,9 +160,9 @@ var _ = Describe("Discovery", func() {
 	BeforeEach(func(ctx SpecContext) { conn = connect(ctx, proxy.Config) })
 
 	It("is fetched once, and again before a kind is called unknown", func() {
-		mapping := must(conn.Mapper().RESTMapping(schema.GroupKind{Group: "apps", Kind: "Deployment"}))
+		mapping := Must(conn.Mapper().RESTMapping(schema.GroupKind{Group: "apps", Kind: "Deployment"}))
 		Expect(mapping.Resource.String()).To(Equal("apps/v1, Resource=deployments"))
-		Expect(must(conn.Mapper().RESTMapping(schema.GroupKind{Kind: "Namespace"}, "v1")).Scope).To(Equal(meta.RESTScopeRoot))
+		Expect(Must(conn.Mapper().RESTMapping(schema.GroupKind{Kind: "Namespace"}, "v1")).Scope).To(Equal(meta.RESTScopeRoot))
 		Expect(conn.Mapper().KindFor(schema.GroupVersionResource{Resource: "configmaps"})).To(Equal(configMaps))
 		Expect(conn.Discovery().ServerPreferredResources()).To(ContainElement(HaveField("GroupVersion", "batch/v1")))
 		Expect(proxy.Requests(discoveries)).To(HaveLen(1))
@@ -198,7 +199,7 @@ var _ = Describe("Discovery", func() {
 		Expect(fault.ReasonOf(err, "")).To(Equal(clusters.ReasonDiscoveryFailed))
 		Expect(meta.IsNoMatchError(err) || apierrors.IsNotFound(err)).To(BeFalse())
 		proxy.Heal()
-		must(conn.Mapper().RESTMapping(schema.GroupKind{Group: "apps", Kind: "Deployment"}))
+		Must(conn.Mapper().RESTMapping(schema.GroupKind{Group: "apps", Kind: "Deployment"}))
 	}, Entry(nil, http.StatusInternalServerError), Entry(nil, http.StatusNotFound))
 
 	It("of one broken group is an error for that group alone", func(ctx SpecContext) {

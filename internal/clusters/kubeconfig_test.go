@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/davit-dev/davit/internal/clusters"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("A kubeconfig", func() {
@@ -34,7 +35,7 @@ users:
 	asJSON, _ := yaml.YAMLToJSON([]byte(clean))
 
 	DescribeTable("is read however it was saved", func(text string) {
-		config := must(clusters.ParseKubeconfig([]byte(text), false))
+		config := Must(clusters.ParseKubeconfig([]byte(text), false))
 		Expect(config.Host).To(Equal("https://127.0.0.1:1"))
 		Expect(config.BearerToken).To(Equal("hunter2"))
 	},
@@ -77,17 +78,17 @@ users:
 		script := filepath.Join(GinkgoT().TempDir(), "credential")
 		answer := `{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "` + server.Config.BearerToken + `"}}`
 		Expect(os.WriteFile(script, []byte("#!/bin/sh\necho '"+answer+"'\n"), 0o700)).To(Succeed())
-		config := must(clientcmd.Load(server.Kubeconfig()))
+		config := Must(clientcmd.Load(server.Kubeconfig()))
 		for _, user := range config.AuthInfos {
 			*user = clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: script, InteractiveMode: "Never"}}
 		}
-		conn := connect(ctx, must(clusters.ParseKubeconfig(must(clientcmd.Write(*config)), true)))
+		conn := connect(ctx, Must(clusters.ParseKubeconfig(Must(clientcmd.Write(*config)), true)))
 		Expect(conn.SystemUID()).NotTo(BeEmpty())
 	})
 
 	It("takes a new token and keeps the rest", func() {
-		renewed := must(clusters.KubeconfigWithToken([]byte(clean), "next"))
+		renewed := Must(clusters.KubeconfigWithToken([]byte(clean), "next"))
 		Expect(clusters.KubeconfigToken(renewed)).To(Equal("next"))
-		Expect(must(clusters.ParseKubeconfig(renewed, false)).Host).To(Equal("https://127.0.0.1:1"))
+		Expect(Must(clusters.ParseKubeconfig(renewed, false)).Host).To(Equal("https://127.0.0.1:1"))
 	})
 })

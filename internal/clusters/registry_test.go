@@ -24,12 +24,13 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // newManager sees only the spec's namespace. start runs it until the spec ends.
 func newManager(config *rest.Config) (mgr manager.Manager, start func()) {
 	GinkgoHelper()
-	mgr = must(manager.New(config, manager.Options{
+	mgr = Must(manager.New(config, manager.Options{
 		Scheme:  server.Client.Scheme(),
 		Metrics: metricsserver.Options{BindAddress: "0"},
 		Cache:   cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
@@ -69,7 +70,7 @@ var _ = Describe("The Directory", func() {
 	BeforeEach(func() {
 		var mgr manager.Manager
 		mgr, start = newManager(proxy.Config)
-		directory = must(clusters.NewDirectory(mgr))
+		directory = Must(clusters.NewDirectory(mgr))
 	})
 
 	It("keeps present, absent and unknown apart", func(ctx SpecContext) {
@@ -145,8 +146,8 @@ var _ = Describe("The Registry", func() {
 	)
 	run := func(options clusters.Options) {
 		mgr, start := newManager(server.Config)
-		directory = must(clusters.NewDirectory(mgr))
-		registry = must(clusters.NewRegistry(mgr, directory, options))
+		directory = Must(clusters.NewDirectory(mgr))
+		registry = Must(clusters.NewRegistry(mgr, directory, options))
 		count := &atomic.Int32{}
 		changes = count
 		registry.OnChange(func(clusters.ID) { count.Add(1) })

@@ -20,7 +20,7 @@ import (
 
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
-	"github.com/davit-dev/davit/test/scene"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // One server is the management cluster and every workload cluster.
@@ -40,25 +40,19 @@ func TestClusters(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	server = scene.StartManagement(ctx)
+	server = StartManagement(ctx)
 })
 
 // freshGround gives a spec a namespace and a proxy of its own.
 func freshGround(ctx SpecContext) {
-	namespace = must(server.NewNamespace(ctx, "clusters"))
+	namespace = Must(server.NewNamespace(ctx, "clusters"))
 	proxy = server.NewProxy()
 	DeferCleanup(proxy.Close)
 }
 
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
-
 func connect(ctx context.Context, config *rest.Config, options ...clusters.Option) *clusters.Connection {
 	GinkgoHelper()
-	conn := must(clusters.Connect(ctx, config, options...))
+	conn := Must(clusters.Connect(ctx, config, options...))
 	DeferCleanup(conn.Close)
 	return conn
 }

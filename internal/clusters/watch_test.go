@@ -14,13 +14,14 @@ import (
 
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // watch turns the events of the spec's ConfigMaps into lines.
 func watch(ctx context.Context, conn *clusters.Connection) (lines chan string, stop func()) {
 	GinkgoHelper()
 	lines = make(chan string, 100)
-	return lines, must(conn.Watch(ctx, configMaps, namespace, func(event clusters.Event) {
+	return lines, Must(conn.Watch(ctx, configMaps, namespace, func(event clusters.Event) {
 		if event.Object == nil {
 			lines <- string(event.Type)
 		} else {

@@ -14,6 +14,7 @@ import (
 	"github.com/davit-dev/davit/internal/release"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("Converge", func() {
@@ -77,7 +78,7 @@ var _ = Describe("Converge", func() {
 		r.want(chartOf("1.0.0", configMap("a", ""))).converge(1)
 		r.spec.Options.Labels, r.spec.Options.Description = map[string]string{"tier": "b"}, "why"
 		r.converge(1)
-		stored := must(r.cli().Releases.Last("app"))
+		stored := Must(r.cli().Releases.Last("app"))
 		Expect(stored.Labels).To(And(HaveKeyWithValue("tier", "b"), Not(HaveKey("team"))))
 		Expect(stored.Info.Description).To(Equal("why"))
 		r.spec.Options.Labels = map[string]string{"status": "x"}
@@ -161,7 +162,7 @@ var _ = Describe("Converge", func() {
 	It("refuses an oversized release before any write", func() {
 		r.want(chartOf("1.0.0", configMap("a", ""))).converge(1)
 		bulk := make([]byte, 1<<20)
-		must(rand.Read(bulk))
+		Must(rand.Read(bulk))
 		r.want(chartOf("2.0.0", configMap("b", "")).WithFile("bulk.bin", string(bulk)).WithCRD("w.yaml", r.widgetCRD()))
 		proxy.ResetLog()
 		Expect(r.pass()).To(haveFault(fault.Invalid, "1 MiB", "chart files 1049"))
@@ -187,7 +188,7 @@ var _ = Describe("Converge", func() {
 		deployed, wanted, err := r.helm.Preview(r.ctx, r.target, r.spec)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(proxy.Writes()).To(BeEmpty())
-		Expect(deployed).To(Equal(must(r.helm.Objects(r.ctx, r.target, r.ns, "app"))))
+		Expect(deployed).To(Equal(Must(r.helm.Objects(r.ctx, r.target, r.ns, "app"))))
 		Expect(object.RefsOf(wanted)).To(HaveEach(HaveField("Namespace", r.ns)))
 		Expect(wanted[0].Object["data"]).To(Equal(map[string]any{"k": "v2", "token": r.data("a")["token"], "at": "(generated)"}))
 	})
@@ -215,10 +216,10 @@ var _ = Describe("Converge", func() {
 				WithFile("charts/sub/templates/cm.yaml", configMap("{{ .Chart.Name }}", ""))
 			values := map[string]any{"names": []any{"p", "q"}, "big": 1e7, "text": "{{ .Release.Namespace }}", "three": map[string]any{"enabled": false}}
 			r.want(c, values).converge(1)
-			ours := must(r.cli().Releases.Last("app"))
-			must(action.NewUninstall(r.cli()).Run("app"))
+			ours := Must(r.cli().Releases.Last("app"))
+			Must(action.NewUninstall(r.cli()).Run("app"))
 			Expect(ours.Manifest).To(Equal(r.cliInstall(c, values)))
-			theirs := must(r.cli().Releases.Last("app"))
+			theirs := Must(r.cli().Releases.Last("app"))
 			Expect(ours.Info.Notes).To(Equal(theirs.Info.Notes))
 			Expect(ours.Chart.Templates).To(ConsistOf(theirs.Chart.Templates))
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 func lookup(name string) string {
@@ -145,7 +146,7 @@ var _ = Describe("Lookups", func() {
 
 	It("bounds the memo, and still heals", func() {
 		bulk := make([]byte, 100<<10)
-		must(rand.Read(bulk))
+		Must(rand.Read(bulk))
 		r.put("claim", "bulk: x"+hex.EncodeToString(bulk))
 		r.want(chartOf("1.0.0", gated("claim"), noisy)).converge(1)
 		Expect(len(r.result.Memo)).To(BeNumerically("<", 1<<10))

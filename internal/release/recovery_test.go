@@ -13,6 +13,7 @@ import (
 
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // dieAfter lets n writes through and refuses the rest, which is what the cluster
@@ -33,7 +34,7 @@ func (r *rig) dieAfter(n int32, work func()) (died bool) {
 func (r *rig) setStatus(status helmrelease.Status) {
 	GinkgoHelper()
 	releases := r.cli().Releases
-	last := must(releases.Last("app"))
+	last := Must(releases.Last("app"))
 	last.Info.Status = status
 	Expect(releases.Update(last)).To(Succeed())
 }

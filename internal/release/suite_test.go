@@ -27,7 +27,7 @@ import (
 	"github.com/davit-dev/davit/internal/release"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
-	"github.com/davit-dev/davit/test/scene"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -43,18 +43,12 @@ func TestRelease(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	server = scene.StartManagement(ctx)
+	server = StartManagement(ctx)
 	kubelet = server.StartKubelet()
 	proxy = server.NewProxy()
-	conn = must(clusters.Connect(ctx, proxy.Config))
+	conn = Must(clusters.Connect(ctx, proxy.Config))
 	DeferCleanup(conn.Close)
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
 
 // rig plays the caller for one release, named "app", in a namespace of its own.
 type rig struct {
@@ -73,7 +67,7 @@ type rig struct {
 func newRig() *rig {
 	ctx, cancel := context.WithCancel(context.Background())
 	DeferCleanup(cancel)
-	r := &rig{ctx: ctx, ns: must(server.NewNamespace(ctx, "release")), clock: clocktesting.NewFakeClock(time.Now())}
+	r := &rig{ctx: ctx, ns: Must(server.NewNamespace(ctx, "release")), clock: clocktesting.NewFakeClock(time.Now())}
 	r.spec = release.Spec{Name: "app", Namespace: r.ns}
 	r.target = release.Target{Conn: conn, Owner: "summary-1"}
 	r.restart()
@@ -176,7 +170,7 @@ func (r *rig) uninstall() ([]object.Ref, error) {
 
 func (r *rig) state() release.State {
 	GinkgoHelper()
-	return must(r.helm.Observe(r.ctx, r.target, r.spec.Namespace, r.spec.Name))
+	return Must(r.helm.Observe(r.ctx, r.target, r.spec.Namespace, r.spec.Name))
 }
 
 // history reads the revisions as the helm CLI does.
@@ -185,7 +179,7 @@ func (r *rig) history() []string {
 	var lines []string
 	for number := 1; number <= r.state().Revision; number++ {
 		if r.get("Secret", fmt.Sprintf("sh.helm.release.v1.app.v%d", number)) != nil {
-			lines = append(lines, fmt.Sprintf("%d %s", number, must(r.cli().Releases.Get("app", number)).Info.Status))
+			lines = append(lines, fmt.Sprintf("%d %s", number, Must(r.cli().Releases.Get("app", number)).Info.Status))
 		}
 	}
 	return lines
@@ -205,7 +199,7 @@ func (r *rig) cliInstall(c fleet.Chart, values map[string]any) string {
 	GinkgoHelper()
 	install := action.NewInstall(r.cli())
 	install.ReleaseName, install.Namespace, install.DisableOpenAPIValidation = "app", r.ns, true
-	return must(install.Run(loadChart(c), values)).Manifest
+	return Must(install.Run(loadChart(c), values)).Manifest
 }
 
 func loadChart(c fleet.Chart) *chart.Chart {
@@ -214,7 +208,7 @@ func loadChart(c fleet.Chart) *chart.Chart {
 	for name, data := range c.Files() {
 		files = append(files, &loader.BufferedFile{Name: name, Data: data})
 	}
-	return must(loader.LoadFiles(files))
+	return Must(loader.LoadFiles(files))
 }
 
 // get returns nil for an object that does not exist.

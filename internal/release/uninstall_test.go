@@ -13,6 +13,7 @@ import (
 
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/fault"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("Removal", func() {
@@ -150,7 +151,7 @@ type requestLog struct {
 func (r *rig) logRequests() *requestLog {
 	requests, config := &requestLog{}, rest.CopyConfig(server.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { requests.next = next; return requests })
-	r.target.Conn = must(clusters.Connect(r.ctx, config))
+	r.target.Conn = Must(clusters.Connect(r.ctx, config))
 	DeferCleanup(r.target.Conn.Close)
 	return requests
 }
@@ -161,7 +162,7 @@ func (l *requestLog) RoundTrip(request *http.Request) (*http.Response, error) {
 	case http.MethodGet:
 		l.gets = append(l.gets, request.URL.Path)
 	case http.MethodDelete:
-		l.deletes = append(l.deletes, string(must(io.ReadAll(must(request.GetBody())))))
+		l.deletes = append(l.deletes, string(Must(io.ReadAll(Must(request.GetBody())))))
 	}
 	l.mu.Unlock()
 	return l.next.RoundTrip(request)

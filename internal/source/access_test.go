@@ -11,6 +11,7 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 func hostOf(url string) string {
@@ -70,12 +71,12 @@ var _ = Describe("Access", func() {
 		})
 
 		It("carries no credentials", func() {
-			must(start(source.Options{}).reader().chart(request))
+			Must(start(source.Options{}).reader().chart(request))
 			Expect(headers).To(Receive(Not(Or(HaveKey("Authorization"), HaveKey("Referer")))))
 		})
 		It("carries them when asked to", func() {
 			request.PassCredentialsAll = true
-			must(start(source.Options{}).reader().chart(request))
+			Must(start(source.Options{}).reader().chart(request))
 			Expect(headers).To(Receive(HaveKey("Authorization")))
 		})
 		It("needs that host to be allowed", func() {

@@ -15,6 +15,7 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("The cache", func() {
@@ -52,7 +53,7 @@ var _ = Describe("The cache", func() {
 	It("refreshes a stale index for a new version, with no failure", func() {
 		r := start(source.Options{})
 		repository.Publish(app("1.0.0"))
-		must(r.reader().chart(appFrom(repository.URL, "1.0.0")))
+		Must(r.reader().chart(appFrom(repository.URL, "1.0.0")))
 		repository.Publish(app("1.1.0"))
 		Expect(r.reader().chart(appFrom(repository.URL, "1.1.0"))).To(HaveField("Version", "1.1.0"))
 		Expect(repository.IndexDownloads()).To(Equal(2))
@@ -123,7 +124,7 @@ var _ = Describe("The cache", func() {
 		})
 		r := start(source.Options{})
 		follower, request := r.reader(), source.FilesRequest{URL: server.URL}
-		held := must(follower.files(request))
+		held := Must(follower.files(request))
 		r.fetchAfter(source.DefaultInterval)
 		Expect(follower.files(request)).To(BeIdenticalTo(held))
 		Expect(r.Stats().Failures).To(BeZero())
@@ -184,7 +185,7 @@ var _ = Describe("The cache", func() {
 		Eventually(repository.OpenConnections).Should(BeZero())
 
 		By("a server that never finishes the TLS handshake")
-		mute := must(net.Listen("tcp", "127.0.0.1:0"))
+		mute := Must(net.Listen("tcp", "127.0.0.1:0"))
 		DeferCleanup(mute.Close)
 		Expect(r.reader().chart(appFrom("oci://"+mute.Addr().String(), "1.0.0"))).Error().To(MatchError(ContainSubstring("timed out")))
 		Expect(r.Stats().Fetching).To(BeZero())

@@ -19,6 +19,7 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // store is a registry with the one repository charts/app.
@@ -41,7 +42,7 @@ func chartLayer(archive []byte) layer {
 func newStore(options ...registry.Option) *store {
 	handler := registry.New(append(options, registry.Logger(log.New(io.Discard, "", 0)))...)
 	server := serve(handler.ServeHTTP)
-	repository := must(remote.NewRepository(hostOf(server.URL) + "/charts/app"))
+	repository := Must(remote.NewRepository(hostOf(server.URL) + "/charts/app"))
 	repository.PlainHTTP, repository.Client = true, server.Client()
 	return &store{Repository: repository, handler: handler, url: "oci://" + hostOf(server.URL) + "/charts"}
 }
@@ -50,11 +51,11 @@ func (s *store) push(ctx context.Context, tag string, subject *ocispec.Descripto
 	GinkgoHelper()
 	options := oras.PackManifestOptions{Subject: subject}
 	for _, each := range layers {
-		descriptor := must(oras.PushBytes(ctx, s, each.mediaType, each.data))
+		descriptor := Must(oras.PushBytes(ctx, s, each.mediaType, each.data))
 		descriptor.Annotations = each.annotations
 		options.Layers = append(options.Layers, descriptor)
 	}
-	manifest := must(oras.PackManifest(ctx, s, oras.PackManifestVersion1_1, "application/x-test", options))
+	manifest := Must(oras.PackManifest(ctx, s, oras.PackManifestVersion1_1, "application/x-test", options))
 	if tag != "" {
 		Expect(s.Tag(ctx, manifest, tag)).To(Succeed())
 	}
@@ -108,7 +109,7 @@ var _ = Describe("An OCI registry", func() {
 			layer{mediaType: "application/yaml", data: []byte("b"), annotations: map[string]string{ocispec.AnnotationTitle: "b.yaml"}})
 		r := start(source.Options{})
 		follower, request := r.reader(), source.FilesRequest{URL: s.url + "/app", Access: source.Access{PlainHTTP: true}}
-		held := must(follower.files(request))
+		held := Must(follower.files(request))
 		Expect(held).To(And(haveFile("base/a.yaml", "a"), haveFile("b.yaml", "b")))
 		r.fetchAfter(source.DefaultInterval)
 		Expect(follower.files(request)).To(BeIdenticalTo(held))

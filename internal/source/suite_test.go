@@ -126,9 +126,3 @@ func failWith(class fault.Class, text string) OmegaMatcher {
 func haveFile(path, data string) OmegaMatcher {
 	return HaveField("List", ContainElement(source.File{Path: path, Data: []byte(data)}))
 }
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}

@@ -15,12 +15,13 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // headersOnly returns an archive whose files have no content, whatever size they claim.
 func headersOnly(headers ...tar.Header) []byte {
 	var out bytes.Buffer
-	zip := must(gzip.NewWriterLevel(&out, gzip.BestSpeed))
+	zip := Must(gzip.NewWriterLevel(&out, gzip.BestSpeed))
 	archive := tar.NewWriter(zip)
 	for _, header := range headers {
 		Expect(archive.WriteHeader(&header)).To(Succeed())
@@ -31,7 +32,7 @@ func headersOnly(headers ...tar.Header) []byte {
 
 var _ = Describe("Unpacking", func() {
 	It("keeps regular files only, sorted and with clean paths", func() {
-		files := must(source.Unpack(headersOnly(
+		files := Must(source.Unpack(headersOnly(
 			tar.Header{Name: "./", Typeflag: tar.TypeDir},
 			tar.Header{Name: `z\windows.yaml`},
 			tar.Header{Name: "./a//b.yaml"},
@@ -51,9 +52,9 @@ var _ = Describe("Unpacking", func() {
 
 	It("gives a folder a digest that only its own files change", func() {
 		under := func(dir, inside, outside string) (source.Files, error) {
-			return must(source.Unpack(fleet.TarGz(map[string][]byte{"app/a": []byte(inside), "apple/b": []byte(outside)}))).Under(dir)
+			return Must(source.Unpack(fleet.TarGz(map[string][]byte{"app/a": []byte(inside), "apple/b": []byte(outside)}))).Under(dir)
 		}
-		folder := must(under("./app/", "1", "1"))
+		folder := Must(under("./app/", "1", "1"))
 		Expect(folder.List).To(HaveExactElements(source.File{Path: "a", Data: []byte("1")}))
 		Expect(under("/app", "1", "2")).To(Equal(folder))
 		Expect(under("app/a", "1", "2")).To(Equal(folder))

@@ -25,12 +25,13 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/source"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 type pgpKey struct{ *openpgp.Entity }
 
 func newPGPKey() pgpKey {
-	return pgpKey{must(openpgp.NewEntity("Packager", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}))}
+	return pgpKey{Must(openpgp.NewEntity("Packager", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}))}
 }
 
 func (k pgpKey) keyring() []byte {
@@ -41,8 +42,8 @@ func (k pgpKey) keyring() []byte {
 
 func (k pgpKey) provenance(archive []byte) []byte {
 	var out bytes.Buffer
-	signer := must(clearsign.Encode(&out, k.PrivateKey, nil))
-	must(fmt.Fprintf(signer, "name: app\n\n...\nfiles:\n  app-1.0.0.tgz: %s\n", digest.FromBytes(archive)))
+	signer := Must(clearsign.Encode(&out, k.PrivateKey, nil))
+	Must(fmt.Fprintf(signer, "name: app\n\n...\nfiles:\n  app-1.0.0.tgz: %s\n", digest.FromBytes(archive)))
 	Expect(signer.Close()).To(Succeed())
 	return out.Bytes()
 }
@@ -59,7 +60,7 @@ var _ = Describe("Provenance", func() {
 			repository.Put(fleet.ArchivePath("app", "1.0.0")+".prov", provenance)
 		}
 		r, request := start(source.Options{}), appFrom(repository.URL, "1.0.0")
-		must(r.reader().chart(request)) // an unverified copy in the cache must not count
+		Must(r.reader().chart(request)) // an unverified copy in the cache must not count
 		request.Keyring = keyring
 		_, err := r.reader().chart(request)
 		return err
@@ -68,8 +69,8 @@ var _ = Describe("Provenance", func() {
 	It("passes with a binary or an armored keyring", func() {
 		Expect(fetch(archive, key.provenance(archive), key.keyring())).To(Succeed())
 		var armored bytes.Buffer
-		writer := must(armor.Encode(&armored, openpgp.PublicKeyType, nil))
-		must(writer.Write(key.keyring()))
+		writer := Must(armor.Encode(&armored, openpgp.PublicKeyType, nil))
+		Must(writer.Write(key.keyring()))
 		Expect(writer.Close()).To(Succeed())
 		Expect(fetch(archive, key.provenance(archive), bytes.ReplaceAll(armored.Bytes(), []byte("\n"), []byte("\r\n")))).To(Succeed())
 	})
@@ -98,16 +99,16 @@ var _ = Describe("Provenance", func() {
 type cosignKey struct{ *ecdsa.PrivateKey }
 
 func newCosignKey() cosignKey {
-	return cosignKey{must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	return cosignKey{Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
 }
 
 func (k cosignKey) public() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: must(x509.MarshalPKIXPublicKey(&k.PublicKey))})
+	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: Must(x509.MarshalPKIXPublicKey(&k.PublicKey))})
 }
 
 func (k cosignKey) sign(message []byte) string {
 	sum := sha256.Sum256(message)
-	return base64.StdEncoding.EncodeToString(must(ecdsa.SignASN1(rand.Reader, k.PrivateKey, sum[:])))
+	return base64.StdEncoding.EncodeToString(Must(ecdsa.SignASN1(rand.Reader, k.PrivateKey, sum[:])))
 }
 
 // signer attaches to chart a signature that names claimed.

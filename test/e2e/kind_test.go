@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // startKind uses three kind clusters, with the manager and Velero in real Pods. It needs Linux, where
@@ -43,7 +44,7 @@ func startKind(charts []fleet.Chart) world {
 	sh(management, "kind load docker-image %s --name davit-e2e", image)
 	sh(management, "make dist-manifest IMAGE=%s DIST=%s", image, dir)
 	sh(management, "kubectl apply -f %s/install.yaml", dir)
-	run(management.kubeconfig, chartFiles(charts)+string(must(os.ReadFile("testdata/kind.yaml"))), "kubectl", "apply", "-f", "-").ok()
+	run(management.kubeconfig, chartFiles(charts)+string(Must(os.ReadFile("testdata/kind.yaml"))), "kubectl", "apply", "-f", "-").ok()
 	sh(management, "kubectl wait --for=condition=Available --timeout=5m deployment --all --all-namespaces")
 	return world{
 		management: management, shop: workload("davit-e2e-shop"), spare: workload("davit-e2e-spare"),

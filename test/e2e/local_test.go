@@ -16,24 +16,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // startLocal runs real API servers, Velero and S3 as processes of this machine.
 func startLocal(ctx context.Context, charts []fleet.Chart) world {
-	f := must(fleet.Start(ctx))
+	f := Must(fleet.Start(ctx))
 	DeferCleanup(f.Stop)
-	servers := must(f.StartServers(ctx, "management", "shop", "spare"))
-	repository, s3 := fleet.NewRepository(), must(f.StartS3(ctx, "backups"))
+	servers := Must(f.StartServers(ctx, "management", "shop", "spare"))
+	repository, s3 := fleet.NewRepository(), Must(f.StartS3(ctx, "backups"))
 	DeferCleanup(repository.Close)
 	repository.Publish(charts...)
 	workload := func(server *fleet.Server) cluster {
-		kubelet := must(server.StartKubeletWithVelero(ctx))
+		kubelet := Must(server.StartKubeletWithVelero(ctx))
 		Expect(server.InstallVelero(ctx, "velero")).To(Succeed())
 		return cluster{kubeconfig: server.KubeconfigPath, restartVelero: func() { kubelet.RestartVelero("velero") }}
 	}
 	local := world{
 		management: cluster{kubeconfig: servers[0].KubeconfigPath}, shop: workload(servers[1]), spare: workload(servers[2]),
-		davit: must(f.Build(ctx, "davit")), kubectl: filepath.Join(must(fleet.Assets(ctx)), "kubectl"),
+		davit: Must(f.Build(ctx, "davit")), kubectl: filepath.Join(Must(fleet.Assets(ctx)), "kubectl"),
 		repository: repository.URL, bucket: s3.LocationConfig(), credential: s3.Credentials(), metrics: freeAddress(ctx),
 	}
 	run(local.management.kubeconfig, "", local.kubectl, "apply", "-k", "config/default").ok()
@@ -51,14 +52,14 @@ func runDeployment(ctx context.Context, f *fleet.Fleet, server *fleet.Server, me
 	key, deployment := client.ObjectKey{Namespace: "davit-system", Name: "davit-manager"}, &appsv1.Deployment{}
 	Expect(server.Client.Get(ctx, key, deployment)).To(Succeed())
 	pod := deployment.Spec.Template.Spec
-	identity := must(server.ServiceAccountConfig(ctx, key.Namespace, pod.ServiceAccountName))
+	identity := Must(server.ServiceAccountConfig(ctx, key.Namespace, pod.ServiceAccountName))
 	// The shipped addresses are a Pod's, and would listen on every interface.
-	args := slices.DeleteFunc(slices.Clone(pod.Containers[0].Args), func(arg string) bool { return must(filepath.Match("--*-bind-address=*", arg)) })
-	leader := must(f.StartManager(ctx, identity, append(slices.Clone(args), "--metrics-bind-address="+metrics)...))
+	args := slices.DeleteFunc(slices.Clone(pod.Containers[0].Args), func(arg string) bool { return Must(filepath.Match("--*-bind-address=*", arg)) })
+	leader := Must(f.StartManager(ctx, identity, append(slices.Clone(args), "--metrics-bind-address="+metrics)...))
 	Eventually(func() ([]byte, error) {
 		return server.Clientset.CoordinationV1().RESTClient().Get().Namespace(key.Namespace).Resource("leases").Name("davit").DoRaw(ctx)
 	}).Should(ContainSubstring("holderIdentity"), leader.Log)
-	managers := []*fleet.Manager{leader, must(f.StartManager(ctx, identity, args...))}
+	managers := []*fleet.Manager{leader, Must(f.StartManager(ctx, identity, args...))}
 
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var done sync.WaitGroup
@@ -79,7 +80,7 @@ func runDeployment(ctx context.Context, f *fleet.Fleet, server *fleet.Server, me
 }
 
 func freeAddress(ctx context.Context) string {
-	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
+	listener := Must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	Expect(listener.Close()).To(Succeed())
 	return listener.Addr().String()
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/davit-dev/davit/internal/cli/state"
 	"github.com/davit-dev/davit/internal/cli/status"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // The specs are one story: each starts where the last ended.
@@ -50,7 +51,7 @@ var _ = Describe("An operator", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("has a credential that does not expire replaced by a token that does", func() {
-		admin := base64.StdEncoding.EncodeToString(must(os.ReadFile(w.spare.kubeconfig)))
+		admin := base64.StdEncoding.EncodeToString(Must(os.ReadFile(w.spare.kubeconfig)))
 		w.management.kubectl(`patch secret spare-davit-kubeconfig -n prod -p {"data":{"value":%q}}`, admin).ok()
 		Eventually(w.management.get("secret spare-davit-kubeconfig -n prod", "{.data.value}")).ShouldNot(BeElementOf(admin, ""))
 	})
@@ -105,14 +106,14 @@ var _ = Describe("An operator", Ordered, ContinueOnFailure, func() {
 		scrape := func(token string) string {
 			// The manager signs its own certificate.
 			web := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
-			request := must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+w.metrics+"/metrics", nil))
+			request := Must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+w.metrics+"/metrics", nil))
 			if token != "" {
 				request.Header.Set("Authorization", "Bearer "+token)
 			}
 			response, err := web.Do(request)
 			Expect(err).NotTo(HaveOccurred())
 			defer func() { _ = response.Body.Close() }()
-			return response.Status + "\n" + string(must(io.ReadAll(response.Body)))
+			return response.Status + "\n" + string(Must(io.ReadAll(response.Body)))
 		}
 		Expect(scrape("")).To(HavePrefix("401"))
 		Eventually(scrape).WithArguments(strings.TrimSpace(w.management.kubectl("create token prometheus").ok())).Should(ContainSubstring("\ndavit_"))
@@ -177,7 +178,7 @@ var _ = Describe("An operator", Ordered, ContinueOnFailure, func() {
 		export := filepath.Join(GinkgoT().TempDir(), "fleet.yaml")
 		Expect(os.WriteFile(export, nil, 0o644)).To(Succeed())
 		davit("backups export --to %s", export).ok()
-		Expect(must(os.Stat(export)).Mode().Perm()).To(BeEquivalentTo(0o600))
+		Expect(Must(os.Stat(export)).Mode().Perm()).To(BeEquivalentTo(0o600))
 
 		restore := strings.Fields(davit("restore spare --from shop --from-export %s --yes --wait=false", export).ok())[1]
 		hurrySync(w.spare)
@@ -242,7 +243,7 @@ func hurrySync(c cluster) {
 
 // withExec returns a kubeconfig that gets the cluster's credential from a program, as those of EKS and GKE do.
 func withExec(c cluster) string {
-	config := must(clientcmd.LoadFromFile(c.kubeconfig))
+	config := Must(clientcmd.LoadFromFile(c.kubeconfig))
 	for name, user := range config.AuthInfos {
 		const version = "client.authentication.k8s.io/v1"
 		answer := fmt.Sprintf(`{"apiVersion":%q,"kind":"ExecCredential","status":{"token":%q,"clientCertificateData":%q,"clientKeyData":%q}}`,

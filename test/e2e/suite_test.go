@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // cluster is one Kubernetes cluster of a provider.
@@ -72,12 +73,6 @@ var _ = AfterEach(func() {
 		Expect(line).NotTo(MatchRegexp(`forbidden: User \\?"system:serviceaccount:davit-system:davit-manager`))
 	}
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
 
 // result is how a program ended.
 type result struct {
@@ -163,7 +158,7 @@ func (c cluster) get(objects, path string) func() string {
 // testdata returns a file with the world's addresses filled in.
 func testdata(name string) string {
 	GinkgoHelper()
-	text := string(must(os.ReadFile(filepath.Join("testdata", name))))
-	return strings.NewReplacer("$REPOSITORY", w.repository, "$BUCKET", string(must(json.Marshal(w.bucket))),
-		"$CREDENTIAL", string(must(json.Marshal(w.credential)))).Replace(text)
+	text := string(Must(os.ReadFile(filepath.Join("testdata", name))))
+	return strings.NewReplacer("$REPOSITORY", w.repository, "$BUCKET", string(Must(json.Marshal(w.bucket))),
+		"$CREDENTIAL", string(Must(json.Marshal(w.credential)))).Replace(text)
 }

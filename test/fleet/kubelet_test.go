@@ -12,13 +12,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 // statusOf judges an object as Davit and kubectl users do.
 func statusOf(ctx context.Context, obj client.Object) func() (string, error) {
 	return func() (string, error) {
 		live := &unstructured.Unstructured{}
-		live.SetGroupVersionKind(must(server.Client.GroupVersionKindFor(obj)))
+		live.SetGroupVersionKind(Must(server.Client.GroupVersionKindFor(obj)))
 		if err := server.Client.Get(ctx, client.ObjectKeyFromObject(obj), live); err != nil {
 			return "", err
 		}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("A proxy", func() {
@@ -24,9 +25,9 @@ var _ = Describe("A proxy", func() {
 	BeforeEach(func(ctx SpecContext) {
 		proxy = server.NewProxy()
 		DeferCleanup(proxy.Close)
-		namespace = must(server.NewNamespace(ctx, "proxy"))
-		config := must(clientcmd.RESTConfigFromKubeConfig(proxy.Kubeconfig()))
-		configMaps = must(kubernetes.NewForConfig(config)).CoreV1().ConfigMaps(namespace)
+		namespace = Must(server.NewNamespace(ctx, "proxy"))
+		config := Must(clientcmd.RESTConfigFromKubeConfig(proxy.Kubeconfig()))
+		configMaps = Must(kubernetes.NewForConfig(config)).CoreV1().ConfigMaps(namespace)
 	})
 	create := func(ctx context.Context, name string) error {
 		_, err := configMaps.Create(ctx, configMap(namespace, name), metav1.CreateOptions{})
@@ -39,11 +40,11 @@ var _ = Describe("A proxy", func() {
 	}
 
 	It("counts requests and open watches", func(ctx SpecContext) {
-		watch := must(configMaps.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"}))
+		watch := Must(configMaps.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"}))
 		Expect(create(ctx, "a")).To(Succeed())
 		Eventually(watch.ResultChan()).Should(Receive())
-		must(configMaps.Create(ctx, configMap(namespace, "b"), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))
-		must(configMaps.List(ctx, metav1.ListOptions{}))
+		Must(configMaps.Create(ctx, configMap(namespace, "b"), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))
+		Must(configMaps.List(ctx, metav1.ListOptions{}))
 
 		Expect(proxy.Counts()).To(Equal(fleet.Counts{Reads: 1, Writes: 1, DryRuns: 1, Watches: 1}))
 		Expect(proxy.OpenConnections()).To(Equal(1))
@@ -85,13 +86,13 @@ var _ = Describe("A proxy", func() {
 	})
 
 	It("passes on the caller's identity and impersonation", func(ctx SpecContext) {
-		account := proxy.Route(must(server.ServiceAccountConfig(ctx, namespace, "nobody")))
-		_, err := must(kubernetes.NewForConfig(account)).CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{})
+		account := proxy.Route(Must(server.ServiceAccountConfig(ctx, namespace, "nobody")))
+		_, err := Must(kubernetes.NewForConfig(account)).CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{})
 		Expect(err).To(MatchError(ContainSubstring(":nobody")))
 
 		impersonating := proxy.Route(server.Config)
 		impersonating.Impersonate.UserName = "guest"
-		_, err = must(kubernetes.NewForConfig(impersonating)).CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{})
+		_, err = Must(kubernetes.NewForConfig(impersonating)).CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{})
 		Expect(err).To(MatchError(ContainSubstring(`"guest"`)))
 	})
 })

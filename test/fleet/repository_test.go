@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 func trusting(web *fleet.Web) *http.Transport {
@@ -25,7 +26,7 @@ func trusting(web *fleet.Web) *http.Transport {
 var _ = Describe("Chart servers", func() {
 	chart := fleet.ConfigMapChart("app", "1.0.0")
 	fetch := func(ctx context.Context, r *fleet.Repository, password string) (int, error) {
-		request := must(http.NewRequestWithContext(ctx, http.MethodGet, r.URL+fleet.ArchivePath("app", "1.0.0"), http.NoBody))
+		request := Must(http.NewRequestWithContext(ctx, http.MethodGet, r.URL+fleet.ArchivePath("app", "1.0.0"), http.NoBody))
 		request.SetBasicAuth("user", password)
 		reply, err := trusting(r.Web).RoundTrip(request)
 		if err != nil {
@@ -65,12 +66,12 @@ var _ = Describe("Chart servers", func() {
 	It("give an OCI client the chart that was pushed", func() {
 		r := fleet.NewRegistry(fleet.WithTLS(), fleet.WithBasicAuth("user", "right"))
 		DeferCleanup(r.Close)
-		digest := must(r.PushChart("charts", chart))
+		digest := Must(r.PushChart("charts", chart))
 
-		image := must(remote.Image(must(name.ParseReference(r.Host+"/charts/app:1.0.0")),
+		image := Must(remote.Image(Must(name.ParseReference(r.Host+"/charts/app:1.0.0")),
 			remote.WithTransport(trusting(r.Web)), remote.WithAuth(&authn.Basic{Username: "user", Password: "right"})))
-		Expect(must(image.Digest()).String()).To(Equal(digest))
-		layer := must(must(image.Layers())[0].Compressed())
+		Expect(Must(image.Digest()).String()).To(Equal(digest))
+		layer := Must(Must(image.Layers())[0].Compressed())
 		DeferCleanup(layer.Close)
 		Expect(io.ReadAll(layer)).To(Equal(chart.Archive()))
 		Expect(r.Downloads("charts", chart)).To(Equal(1))

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 func configMap(namespace, name string) *corev1.ConfigMap {
@@ -21,7 +23,7 @@ func refresh(ctx context.Context, obj client.Object) func() error {
 
 var _ = Describe("A server", func() {
 	It("finishes deleting a namespace once its objects are gone", func(ctx SpecContext) {
-		ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: must(server.NewNamespace(ctx, "doomed"))}}
+		ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Must(server.NewNamespace(ctx, "doomed"))}}
 		held := configMap(ns.Name, "held")
 		held.Finalizers = []string{"example.com/hold"}
 		Expect(server.Client.Create(ctx, held)).To(Succeed())

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/davit-dev/davit/test/fleet"
-	"github.com/davit-dev/davit/test/scene"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -21,12 +21,6 @@ func TestFleet(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	f = scene.StartFleet(ctx)
-	server = must(f.StartManagement(ctx))
+	f = StartFleet(ctx)
+	server = Must(f.StartManagement(ctx))
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}

@@ -9,13 +9,15 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("Velero", func() {
 	It("runs when its Deployment appears, backs up to S3 and restarts on a new template", func(ctx SpecContext) {
-		s3 := must(f.StartS3(ctx, "backups"))
+		s3 := Must(f.StartS3(ctx, "backups"))
 		DeferCleanup(s3.Stop)
-		kubelet := must(server.StartKubeletWithVelero(ctx))
+		kubelet := Must(server.StartKubeletWithVelero(ctx))
 		DeferCleanup(kubelet.Stop)
 		phase := func(kind, name string) func() (string, error) {
 			return func() (string, error) {
@@ -39,7 +41,7 @@ apiVersion: velero.io/v1
 kind: BackupStorageLocation
 metadata: {name: default, namespace: velero}
 spec: {provider: aws, objectStorage: {bucket: backups}, credential: {name: s3, key: cloud}, config: %s}
-`, s3.Credentials(), must(json.Marshal(s3.LocationConfig()))))).To(Succeed())
+`, s3.Credentials(), Must(json.Marshal(s3.LocationConfig()))))).To(Succeed())
 		Eventually(phase("BackupStorageLocation", "default")).Should(Equal("Available"), kubelet.VeleroLog)
 
 		Expect(server.Apply(ctx, `

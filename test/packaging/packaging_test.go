@@ -30,7 +30,7 @@ import (
 	"github.com/davit-dev/davit/internal/manager"
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/test/fleet"
-	"github.com/davit-dev/davit/test/scene"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 func TestPackaging(t *testing.T) {
@@ -38,20 +38,14 @@ func TestPackaging(t *testing.T) {
 	RunSpecs(t, "packaging")
 }
 
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}
-
 func run(ctx context.Context, name string, args ...string) []byte {
 	GinkgoHelper()
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir, cmd.Stderr = fleet.Root(), GinkgoWriter
-	return must(cmd.Output())
+	return Must(cmd.Output())
 }
 
-func kubectl(ctx context.Context) string { return filepath.Join(must(fleet.Assets(ctx)), "kubectl") }
+func kubectl(ctx context.Context) string { return filepath.Join(Must(fleet.Assets(ctx)), "kubectl") }
 
 func installYAML(ctx context.Context, variables ...string) string {
 	dir := GinkgoT().TempDir()
@@ -60,15 +54,15 @@ func installYAML(ctx context.Context, variables ...string) string {
 }
 
 func davitChart() *chart.Chart {
-	return must(loader.Load(filepath.Join(fleet.Root(), "config", "chart")))
+	return Must(loader.Load(filepath.Join(fleet.Root(), "config", "chart")))
 }
 
-func values(text string) chartutil.Values { return must(chartutil.ReadValues([]byte(text))) }
+func values(text string) chartutil.Values { return Must(chartutil.ReadValues([]byte(text))) }
 
 func template(namespace, text string) (string, error) {
 	install := action.NewInstall(&action.Configuration{Log: GinkgoWriter.Printf})
 	install.ReleaseName, install.Namespace, install.ClientOnly, install.DryRun = "davit", namespace, true, true
-	install.KubeVersion = must(chartutil.ParseKubeVersion("1.30.0"))
+	install.KubeVersion = Must(chartutil.ParseKubeVersion("1.30.0"))
 	release, err := install.Run(davitChart(), values(text))
 	if err != nil {
 		return "", err
@@ -89,7 +83,7 @@ func parse(args []string) manager.Options {
 // byName indexes a manifest's objects, less the mark that only Helm needs.
 func byName(manifest []byte) map[string]map[string]any {
 	objects := map[string]map[string]any{}
-	for _, obj := range must(object.Decode(manifest)) {
+	for _, obj := range Must(object.Decode(manifest)) {
 		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", "helm.sh/resource-policy")
 		objects[obj.GetKind()+"/"+obj.GetName()] = obj.Object
 	}
@@ -99,11 +93,11 @@ func byName(manifest []byte) map[string]map[string]any {
 var _ = Describe("The packages", func() {
 	It("hold the same objects", func(ctx SpecContext) {
 		kustomize := byName(run(ctx, kubectl(ctx), "kustomize", "config/default"))
-		Expect(byName(must(os.ReadFile(installYAML(ctx))))).To(BeComparableTo(kustomize))
+		Expect(byName(Must(os.ReadFile(installYAML(ctx))))).To(BeComparableTo(kustomize))
 
 		Expect(kustomize).To(HaveKey("Namespace/davit-system"))
 		delete(kustomize, "Namespace/davit-system") // Helm creates it for the release.
-		Expect(byName([]byte(must(template(v1alpha1.SystemNamespace, ""))))).To(BeComparableTo(kustomize))
+		Expect(byName([]byte(Must(template(v1alpha1.SystemNamespace, ""))))).To(BeComparableTo(kustomize))
 	})
 
 	It("name the image that they are built for", func(ctx SpecContext) {
@@ -128,8 +122,8 @@ var _ = Describe("On an API server", Ordered, func() {
 	)
 
 	BeforeAll(func(ctx SpecContext) {
-		f = scene.StartFleet(ctx)
-		server = must(f.StartServer(ctx, "management"))
+		f = StartFleet(ctx)
+		server = Must(f.StartServer(ctx, "management"))
 		flags := &genericclioptions.ConfigFlags{KubeConfig: &server.KubeconfigPath, CacheDir: new(GinkgoT().TempDir()), Namespace: new(v1alpha1.SystemNamespace)}
 		Expect(helm.Init(flags, v1alpha1.SystemNamespace, "secret", GinkgoWriter.Printf)).To(Succeed())
 	})
@@ -137,7 +131,7 @@ var _ = Describe("On an API server", Ordered, func() {
 	It("the chart installs, with a Deployment for each shard", func(ctx SpecContext) {
 		install := action.NewInstall(&helm)
 		install.ReleaseName, install.Namespace, install.CreateNamespace = "davit", v1alpha1.SystemNamespace, true
-		must(install.RunWithContext(ctx, davitChart(), values(`
+		Must(install.RunWithContext(ctx, davitChart(), values(`
 shards: [eu]
 workers: 5
 jobTimeout: 1m
@@ -161,10 +155,10 @@ extraRules: [{apiGroups: [""], resources: [services], verbs: [get]}]`)))
 	})
 
 	It("uninstalling the chart leaves every CRD", func(ctx SpecContext) {
-		must(action.NewUninstall(&helm).Run("davit"))
+		Must(action.NewUninstall(&helm).Run("davit"))
 		var crds apiextensionsv1.CustomResourceDefinitionList
 		Expect(server.Client.List(ctx, &crds)).To(Succeed())
-		Expect(crds.Items).To(HaveLen(len(must(os.ReadDir(filepath.Join(fleet.Root(), "config", "crd", "bases"))))))
+		Expect(crds.Items).To(HaveLen(len(Must(os.ReadDir(filepath.Join(fleet.Root(), "config", "crd", "bases"))))))
 		Expect(crds.Items).To(HaveEach(HaveField("DeletionTimestamp", BeNil())))
 	})
 
@@ -189,7 +183,7 @@ extraRules: [{apiGroups: [""], resources: [services], verbs: [get]}]`)))
 		Expect(options).To(And(HaveField("LeaderElect", true), HaveField("MetricsSecure", true)))
 		options.MetricsAddress, options.HealthAddress = "0", "0"
 
-		config := must(server.ServiceAccountConfig(ctx, deployment.Namespace, pod.ServiceAccountName))
+		config := Must(server.ServiceAccountConfig(ctx, deployment.Namespace, pod.ServiceAccountName))
 		running, cancel := context.WithCancel(ctx)
 		done := make(chan error, 1)
 		go func() { done <- manager.Run(running, config, options) }()
@@ -211,14 +205,14 @@ extraRules: [{apiGroups: [""], resources: [services], verbs: [get]}]`)))
 			v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "default", Name: "one"})
 		Expect(server.Client.Create(ctx, summary)).To(Succeed())
 		as := func(role string) client.Client {
-			config := must(server.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, role))
+			config := Must(server.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, role))
 			Expect(server.Apply(ctx, `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: test-`+role+`}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: `+role+`}
 subjects: [{kind: ServiceAccount, namespace: davit-system, name: `+role+`}]`)).To(Succeed())
-			c := must(client.New(config, client.Options{Scheme: server.Client.Scheme()}))
+			c := Must(client.New(config, client.Options{Scheme: server.Client.Scheme()}))
 			Eventually(func() error { return c.List(ctx, &v1alpha1.ClusterSummaryList{}) }).Should(Succeed())
 			return c
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/davit-dev/davit/internal/backup/labeling"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("A Labeler", func() {
@@ -96,10 +97,10 @@ var _ = Describe("A Labeler", func() {
 	}
 
 	BeforeEach(func(ctx SpecContext) {
-		namespace = must(server.NewNamespace(ctx, "labels"))
+		namespace = Must(server.NewNamespace(ctx, "labels"))
 		proxy = server.NewProxy()
 		DeferCleanup(proxy.Close)
-		conn = must(clusters.Connect(ctx, proxy.Config))
+		conn = Must(clusters.Connect(ctx, proxy.Config))
 		DeferCleanup(conn.Close)
 		DeferCleanup(func(ctx SpecContext) error {
 			proxy.Heal()
@@ -137,7 +138,7 @@ var _ = Describe("A Labeler", func() {
 		Expect(marks(ctx, secret, "late")).To(Equal("true 30"))
 		Expect(marks(ctx, secret, "scratch")).To(Equal("false"))
 		Expect(marks(ctx, configMap, "kube-root-ca.crt")).To(BeEmpty())
-		Expect(must(server.Clientset.CoreV1().Secrets(namespace).Get(ctx, "a", metav1.GetOptions{})).Data).To(HaveKeyWithValue("k", []byte("v")))
+		Expect(Must(server.Clientset.CoreV1().Secrets(namespace).Get(ctx, "a", metav1.GetOptions{})).Data).To(HaveKeyWithValue("k", []byte("v")))
 		Expect(proxy.Writes()).To(HaveLen(4))
 
 		labeler.Stop()

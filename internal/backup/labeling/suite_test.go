@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/davit-dev/davit/test/fleet"
-	"github.com/davit-dev/davit/test/scene"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var server *fleet.Server
@@ -18,11 +18,5 @@ func TestLabeling(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	server = must(scene.StartFleet(ctx).StartServer(ctx, "workload"))
+	server = Must(StartFleet(ctx).StartServer(ctx, "workload"))
 })
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
-}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/test/fleet"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var _ = Describe("Placing a profile", func() {
@@ -52,7 +53,7 @@ var _ = Describe("Placing a profile", func() {
 
 	It("keeps a Profile in its namespace, and passes on its tenant and its pause", func(ctx SpecContext) {
 		outside := cluster(0)
-		outside.Namespace = must(server.NewNamespace(ctx, "other"))
+		outside.Namespace = Must(server.NewNamespace(ctx, "other"))
 		Expect(server.Client.Create(ctx, outside)).To(Succeed())
 		p := &v1alpha1.Profile{ObjectMeta: metav1.ObjectMeta{Namespace: space, Name: space}, Spec: v1alpha1.ProfileSpec{ClusterSelector: here()}}
 		Expect(server.Client.Create(ctx, p)).To(Succeed())

@@ -26,7 +26,7 @@ import (
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/controllers/profile"
 	"github.com/davit-dev/davit/test/fleet"
-	"github.com/davit-dev/davit/test/scene"
+	. "github.com/davit-dev/davit/test/scene"
 )
 
 var (
@@ -49,23 +49,23 @@ func TestProfile(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	server = scene.StartManagement(ctx)
+	server = StartManagement(ctx)
 	proxy = server.NewProxy()
-	identity = proxy.Route(must(server.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, "davit-manager")))
+	identity = proxy.Route(Must(server.ServiceAccountConfig(ctx, v1alpha1.SystemNamespace, "davit-manager")))
 	for _, file := range []string{"manager_roles.yaml", "manager_identity.yaml"} {
-		Expect(server.Apply(ctx, string(must(os.ReadFile(filepath.Join(fleet.Root(), "config", "rbac", file)))))).To(Succeed())
+		Expect(server.Apply(ctx, string(Must(os.ReadFile(filepath.Join(fleet.Root(), "config", "rbac", file)))))).To(Succeed())
 	}
 	start()
 	DeferCleanup(func() { stop() })
 })
 
 var _ = BeforeEach(func(ctx SpecContext) {
-	space = must(server.NewNamespace(ctx, "t"))
+	space = Must(server.NewNamespace(ctx, "t"))
 	DeferCleanup(proxy.Heal)
 })
 
 func start() {
-	mgr := must(manager.New(identity, manager.Options{
+	mgr := Must(manager.New(identity, manager.Options{
 		Scheme:     server.Client.Scheme(),
 		Metrics:    metrics.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
@@ -77,7 +77,7 @@ func start() {
 			return obj, nil
 		}},
 	}))
-	Expect(profile.Setup(mgr, profile.Options{Directory: must(clusters.NewDirectory(mgr)), Clock: clock.RealClock{}})).To(Succeed())
+	Expect(profile.Setup(mgr, profile.Options{Directory: Must(clusters.NewDirectory(mgr)), Clock: clock.RealClock{}})).To(Succeed())
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error, 1)
 	go func() { done <- mgr.Start(ctx) }()
@@ -90,12 +90,6 @@ func start() {
 func restart() {
 	stop()
 	start()
-}
-
-func must[T any](value T, err error) T {
-	GinkgoHelper()
-	Expect(err).NotTo(HaveOccurred())
-	return value
 }
 
 func cluster(i int) *v1alpha1.ManagedCluster {
