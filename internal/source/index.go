@@ -71,9 +71,9 @@ func parseIndex(body io.Reader) (*index, error) {
 	var err error
 	switch {
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
-		err = parsed.addJSON(reader)
+		err = parsed.addWhole(json.NewDecoder(reader).Decode)
 	case whole:
-		err = parsed.addYAML(text)
+		err = parsed.addWhole(func(into any) error { return yaml.Unmarshal(text, into) })
 	default:
 		err = parsed.addLargeYAML(reader)
 	}
@@ -86,27 +86,13 @@ func parseIndex(body io.Reader) (*index, error) {
 	return parsed, nil
 }
 
-func (i *index) addYAML(text []byte) error {
+// addWhole adds an index that decode reads in one piece.
+func (i *index) addWhole(decode func(into any) error) error {
 	var document struct {
-		APIVersion string       `yaml:"apiVersion"`
-		Entries    indexEntries `yaml:"entries"`
+		APIVersion string       `json:"apiVersion" yaml:"apiVersion"`
+		Entries    indexEntries `json:"entries"    yaml:"entries"`
 	}
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return err
-	}
-	if document.APIVersion == "" && document.Entries == nil {
-		return errNotAnIndex
-	}
-	i.add(document.Entries)
-	return nil
-}
-
-func (i *index) addJSON(reader io.Reader) error {
-	var document struct {
-		APIVersion string       `json:"apiVersion"`
-		Entries    indexEntries `json:"entries"`
-	}
-	if err := json.NewDecoder(reader).Decode(&document); err != nil {
+	if err := decode(&document); err != nil {
 		return err
 	}
 	if document.APIVersion == "" && document.Entries == nil {

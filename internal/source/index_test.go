@@ -52,7 +52,7 @@ func TestSlicingReadsWhatTheLibraryReads(t *testing.T) {
 		}
 		text = append([]byte("# generated\n---\n"), text...)
 		whole, sliced := emptyIndex(), emptyIndex()
-		g.Expect(whole.addYAML(text)).To(Succeed())
+		g.Expect(whole.addWhole(func(into any) error { return yaml.Unmarshal(text, into) })).To(Succeed())
 		g.Expect(sliced.addLargeYAML(bytes.NewReader(text))).To(Succeed())
 		g.Expect(sliced).To(Equal(whole))
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -35,10 +34,6 @@ type artifact struct {
 	descriptor ocispec.Descriptor
 	layers     []ocispec.Descriptor
 	version    string // the tag that it was found under, if any
-}
-
-func (c *Cache) fetchOCIChart(ctx context.Context, parent *url.URL, request ChartRequest, try attempt) (*content, error) {
-	return c.pullChart(ctx, parent.Host, path.Join(parent.Path, request.Name), request.Version, request, try)
 }
 
 func (c *Cache) pullChart(ctx context.Context, host, name, version string, request ChartRequest, try attempt) (*content, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ func (c *Cache) chartRecipe(request ChartRequest) (recipe, error) {
 		return recipe{}, fault.Invalidf(reasonInvalid, "%s: the chart has no name", display(repository))
 	case repository.Scheme == schemeOCI:
 		planned.fetch = func(ctx context.Context, try attempt) (*content, error) {
-			return c.fetchOCIChart(ctx, repository, request, try)
+			return c.pullChart(ctx, repository.Host, path.Join(repository.Path, request.Name), request.Version, request, try)
 		}
 	case len(request.CosignKey) > 0:
 		return recipe{}, fault.Invalidf(reasonInvalid, "%s: cosign verification needs an OCI repository", planned.name)
