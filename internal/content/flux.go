@@ -23,11 +23,10 @@ var fluxKinds = map[string]string{
 // readFlux returns the artifact of a Flux source, or nil if that is optional and absent.
 func (s *scope) readFlux(ref object.Ref, optional bool) (*holder, error) {
 	ref.Group = fluxGroup
-	// Older Flux releases serve some kinds only as v1beta2. With no CRD, the read watches for v1.
-	if mapping, err := s.ManagementMapper.RESTMapping(ref.GVK().GroupKind()); err == nil {
-		ref.Version = mapping.GroupVersionKind.Version
-	} else if !meta.IsNoMatchError(err) {
-		return nil, unreadable(ref, err)
+	// Older Flux releases serve some kinds only as v1beta2.
+	ref, err := s.atServedVersion(ref)
+	if err != nil {
+		return nil, err
 	}
 	obj, err := s.get(ref)
 	switch {

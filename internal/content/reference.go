@@ -59,6 +59,17 @@ func isHolder(ref object.Ref) bool {
 	return ref.Group == "" && (ref.Kind == kindConfigMap || ref.Kind == kindSecret)
 }
 
+// atServedVersion gives ref the preferred version of its kind. With no CRD yet that is v1, and the read watches for one.
+func (s *scope) atServedVersion(ref object.Ref) (object.Ref, error) {
+	ref.Version = "v1"
+	if mapping, err := s.ManagementMapper.RESTMapping(ref.GVK().GroupKind()); err == nil {
+		ref.Version = mapping.GroupVersionKind.Version
+	} else if !meta.IsNoMatchError(err) {
+		return ref, unreadable(ref, err)
+	}
+	return ref, nil
+}
+
 // get returns nil for an object that is known to be absent.
 func (s *scope) get(ref object.Ref) (client.Object, error) {
 	var obj client.Object

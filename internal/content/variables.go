@@ -5,10 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/object"
@@ -108,12 +106,8 @@ func (s *scope) clusterPart(field string) (map[string]any, error) {
 	if ref.Name == "" {
 		return map[string]any{}, nil
 	}
-	// With no CRD yet, a read at any version watches for one.
-	ref.Version = "v1"
-	if mapping, err := s.ManagementMapper.RESTMapping(schema.GroupKind{Group: ref.Group, Kind: ref.Kind}); err == nil {
-		ref.Version = mapping.GroupVersionKind.Version
-	} else if !meta.IsNoMatchError(err) {
-		return nil, unreadable(ref, err)
+	if ref, err = s.atServedVersion(ref); err != nil {
+		return nil, err
 	}
 	part, err := s.readObject(ref)
 	if err == nil && part == nil {
