@@ -4,6 +4,7 @@ package main
 
 import (
 	"flag"
+	"fmt"
 	"os"
 
 	"k8s.io/klog/v2"
@@ -19,6 +20,10 @@ func main() {
 	options.Bind(flag.CommandLine)
 	logging.BindFlags(flag.CommandLine)
 	flag.Parse()
+	if err := refuseArguments(flag.CommandLine); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
 
 	log := zap.New(zap.UseFlagOptions(&logging))
 	ctrl.SetLogger(log)
@@ -32,4 +37,12 @@ func main() {
 		log.Error(err, "The manager stopped")
 		os.Exit(1)
 	}
+}
+
+// refuseArguments catches "--leader-elect false": parsing stops at the value, and every later flag would be ignored.
+func refuseArguments(flags *flag.FlagSet) error {
+	if flags.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; write a switch as --name or --name=false", flags.Arg(0))
+	}
+	return nil
 }
