@@ -44,7 +44,7 @@ With a profile, show the action that waits there, and ask.`,
 				return err
 			}
 		}
-		err = e.annotate(cmd.Context(), approval.Object, map[string]string{v1alpha1.AnnotationApprove: approval.Token, v1alpha1.AnnotationApproveReason: *reason})
+		err = e.annotate(cmd.Context(), approval.Ref().Empty(), map[string]string{v1alpha1.AnnotationApprove: approval.Token, v1alpha1.AnnotationApproveReason: *reason})
 		if err != nil {
 			return err
 		}

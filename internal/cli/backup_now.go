@@ -59,6 +59,9 @@ func (e *env) requestBackups(ctx context.Context, names []string) ([]backupReque
 		return nil, err
 	}
 	ids, err := findAll(names, fleet.FindCluster)
+	if err != nil {
+		return nil, err
+	}
 	for _, id := range ids {
 		if config := fleet.Backup(id); config == nil || config.Status.Retired || config.Spec.Withdraw {
 			return nil, fmt.Errorf("nothing backs up %s; add spec.backup to a ClusterProfile that selects it", fleet.ClusterName(id))
@@ -73,7 +76,7 @@ func (e *env) requestBackups(ctx context.Context, names []string) ([]backupReque
 		}
 		e.say("%s: backup requested", fleet.ClusterName(id))
 	}
-	return requests, err
+	return requests, nil
 }
 
 func (e *env) followBackup(fleet *state.Fleet, request backupRequest, say func(string)) (ended bool, err error) {

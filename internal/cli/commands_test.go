@@ -117,6 +117,24 @@ var _ = Describe("On an API server", Ordered, ContinueOnFailure, func() {
 			ContainSubstring("all namespaces of the backup; objects that exist are overwritten"), ContainSubstring("that cluster does not exist")))
 	})
 
+	It("passes a restore's namespaces on, and suggests commands for the same server", func() {
+		Expect(exits(0, "restore dev/shop --backup x --dry-run --include-namespaces a,b --namespace-mapping a=c")).To(
+			ContainSubstring("namespaceMapping:\n    a: c\n  namespaces:\n  - a\n  - b\n"))
+		Expect(exits(1, "restore ManagedCluster/dev/shpo --from dev/shop --backup x --yes")).To(MatchRegexp(`davit restore --follow dev/shpo\S+ --kubeconfig`))
+		Expect(exits(1, "retry ClusterProfile/app dev/shop")).To(ContainSubstring("davit why app dev/shop --kubeconfig"))
+	})
+
+	It("approves on the object that waits, whatever its scope", func(ctx SpecContext) {
+		for token, obj := range map[string]client.Object{
+			"t1": &v1alpha1.ClusterProfile{ObjectMeta: metav1.ObjectMeta{Name: "app"}}, "t2": addBackedUp(ctx, "dev", "held"),
+		} {
+			setStatus(ctx, obj, fmt.Sprintf(`{"pendingApproval": {"token": %q, "action": "go on"}}`, token))
+			exits(0, "approve %s --reason checked", token)
+			Expect(server.Client.Get(ctx, client.ObjectKeyFromObject(obj), obj)).To(Succeed())
+			Expect(obj.GetAnnotations()).To(HaveKeyWithValue(v1alpha1.AnnotationApprove, token))
+		}
+	})
+
 	It("ends `backup now` when another request takes its place", func(ctx SpecContext) {
 		config, ended := addBackedUp(ctx, "dev", "busy"), make(chan string, 1)
 		go func() {

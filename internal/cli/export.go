@@ -58,6 +58,9 @@ func (e *env) archives(ctx context.Context, names []string) ([]backups.Archive, 
 		return nil, err
 	}
 	ids, err := findAll(names, fleet.FindCluster)
+	if err != nil {
+		return nil, err
+	}
 	if len(names) == 0 {
 		ids = fleet.KnownClusters()
 	}

@@ -103,6 +103,9 @@ func (e *env) setPaused(ctx context.Context, p pauser, target pausable, paused b
 
 func pausableProfiles(fleet *state.Fleet, names []string) ([]pausable, error) {
 	ids, err := findAll(names, fleet.FindProfile)
+	if err != nil {
+		return nil, err
+	}
 	for _, profile := range fleet.Profiles {
 		// A namespace's "all" leaves out the ClusterProfiles.
 		if len(names) == 0 && (fleet.Namespace == "" || profile.GetNamespace() != "") {
@@ -117,11 +120,14 @@ func pausableProfiles(fleet *state.Fleet, names []string) ([]pausable, error) {
 		}
 		found = append(found, pausable{state.ProfileName(id), profile, v1alpha1.IsPaused(profile)})
 	}
-	return found, err
+	return found, nil
 }
 
 func pausableClusters(fleet *state.Fleet, names []string) ([]pausable, error) {
 	ids, err := findAll(names, fleet.FindCluster)
+	if err != nil {
+		return nil, err
+	}
 	if len(names) == 0 {
 		for _, cluster := range fleet.Clusters {
 			ids = append(ids, cluster.ID)
@@ -135,5 +141,5 @@ func pausableClusters(fleet *state.Fleet, names []string) ([]pausable, error) {
 		}
 		found = append(found, pausable{fleet.ClusterName(id), cluster.Object, cluster.Paused})
 	}
-	return found, err
+	return found, nil
 }

@@ -25,13 +25,13 @@ Run it again to give a cluster a new token.`,
 		Example: "  davit register shop --namespace prod --cluster-context eks-shop --label env=prod",
 		Args:    cobra.ExactArgs(1),
 	}
-	var request register.Request
+	request := register.Request{ClusterRole: "cluster-admin"}
 	rules, overrides, flags := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}, command.Flags()
 	stringFlag(command, &rules.ExplicitPath, "cluster-kubeconfig", "Kubeconfig of the cluster to add; the default is the management cluster's file")
 	stringFlag(command, &overrides.CurrentContext, "cluster-context", "Context of the cluster to add")
 	stringFlag(command, &request.Server, "cluster-server", "Address at which the manager reaches the cluster, if it is not yours")
 	flags.StringToStringVarP(&request.Labels, "label", "l", nil, "Labels to add, as KEY=VALUE")
-	flags.StringVar(&request.ClusterRole, "cluster-role", "cluster-admin", "ClusterRole that the ServiceAccount gets in the cluster")
+	stringFlag(command, &request.ClusterRole, "cluster-role", "ClusterRole that the ServiceAccount gets in the cluster")
 	flags.DurationVar(&request.Lifetime, "token-lifetime", 720*time.Hour, "Life of each token; it is renewed half way")
 	flags.BoolVar(&request.Replace, "replace", false, "Allow an existing ManagedCluster to be pointed at another address")
 	wait := flags.Bool("wait", true, "Wait until the manager has connected")

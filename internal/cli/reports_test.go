@@ -57,7 +57,7 @@ var _ = Describe("status", func() {
 	})
 })
 
-var _ = DescribeTable("status is not ready, as wait is not, while a Provisioned profile",
+var _ = DescribeTable("status, wait and why agree that it is not ready while a Provisioned profile",
 	func(change func(*v1alpha1.ClusterProfile)) {
 		var b builder
 		b.Cluster("shop")
@@ -67,11 +67,27 @@ var _ = DescribeTable("status is not ready, as wait is not, while a Provisioned 
 		change(app)
 		Expect(status.Of(b.Fleet(), nil).Ready).To(BeFalse())
 		Expect(await.Ready(b.Fleet(), app.ID(), nil).Done).To(BeFalse())
+		explained := And(HaveField("Ready", false), HaveField("Chains", ContainElement(HaveField("Next", Not(BeEmpty())))))
+		Expect(why.Profile(b.Fleet(), app.ID())).To(explained)
+		Expect(why.OnCluster(b.Fleet(), app.ID(), statetest.ID("shop"))).To(explained)
 	},
 	Entry("is paused", func(app *v1alpha1.ClusterProfile) { app.Annotations = map[string]string{v1alpha1.AnnotationPaused: ""} }),
 	Entry("is being deleted", func(app *v1alpha1.ClusterProfile) { app.DeletionTimestamp = new(metav1.Now()) }),
 	Entry("has a selector that the manager has not seen", func(app *v1alpha1.ClusterProfile) { app.Generation, app.Spec.ClusterSelector = 2, nil }),
 )
+
+var _ = It("status --watch sees no change in the order of a cache, or in a write that changes nothing shown", func() {
+	report := func(version string, clusters ...string) status.Report {
+		var b builder
+		for _, name := range clusters {
+			pending, config := &v1alpha1.PendingApproval{Token: name}, backupConfig(&b, name)
+			config.ResourceVersion, config.Status.PendingApproval = version, pending
+			b.Add(&v1alpha1.ClusterRestore{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: v1alpha1.ClusterRestoreStatus{PendingApproval: pending}})
+		}
+		return status.Of(b.Fleet(), nil)
+	}
+	Expect(report("2", "b", "a")).To(And(HaveField("Approvals", HaveLen(4)), Equal(report("1", "a", "b"))))
+})
 
 var _ = It("why does not advise registering a Cluster API cluster a second time", func() {
 	var b builder

@@ -54,20 +54,23 @@ A cluster that does not exist yet is named as KIND/NAMESPACE/NAME. Interrupting 
 	stringFlag(command, &r.export, "from-export", "Take the location and its credential from a file of 'davit backups export'")
 	stringFlag(command, &r.backup, "backup", "Restore this backup instead of the newest verified one")
 	flags.StringSliceVar(&r.spec.After, "after", nil, "Profiles that must be Provisioned on the target first")
-	flags.StringSliceVar(&r.spec.Namespaces, "namespaces", nil, "Restore only these namespaces")
-	flags.StringToStringVar(&r.spec.NamespaceMapping, "map", nil, "Restore a namespace under another name, as OLD=NEW")
+	flags.StringSliceVar(&r.spec.Namespaces, "include-namespaces", nil, "Restore only these namespaces")
+	flags.StringToStringVar(&r.spec.NamespaceMapping, "namespace-mapping", nil, "Restore a namespace under another name, as OLD=NEW")
 	stringFlag(command, &r.spec.VeleroNamespace, "velero-namespace", "Where Velero runs in the target; the default is where it ran in the source")
 	flags.Int32SliceVar(&r.pauses, "pause-after", nil, "Wait for approval after the waves of these restore orders")
 	flags.BoolVar(&r.follow, "follow", false, "Start nothing: the argument is a ClusterRestore, [NAMESPACE/]NAME, to show")
 	flags.BoolVar(&r.dryRun, "dry-run", false, "Print the ClusterRestore instead of creating it")
 	flags.BoolVar(&r.wait, "wait", true, "Wait until the restore has ended")
 	r.yes, r.timeout = yesFlag(command), timeoutFlag(command, 0)
-	for _, name := range strings.Fields("from from-export backup after namespaces map existing unlabeled velero-namespace pause-after dry-run wait") {
+	for _, name := range strings.Fields("from from-export backup after include-namespaces namespace-mapping existing unlabeled velero-namespace pause-after dry-run wait") {
 		command.MarkFlagsMutuallyExclusive("follow", name)
 	}
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		if flags.Changed("namespaces") && len(r.spec.Namespaces) == 0 {
-			return exit.Errorf(exit.Usage, "--namespaces is empty; name some, or leave the flag out to restore all")
+		switch {
+		case flags.Changed("include-namespaces") && len(r.spec.Namespaces) == 0:
+			return exit.Errorf(exit.Usage, "--include-namespaces is empty; name some, or leave the flag out to restore all")
+		case flags.Changed("after") && len(r.spec.After) == 0:
+			return exit.Errorf(exit.Usage, "--after is empty; name profiles, or leave the flag out to wait for none")
 		}
 		return r.run(cmd.Context(), args[0])
 	}
@@ -100,7 +103,8 @@ func (r *restoreRun) run(ctx context.Context, name string) error {
 		return r.encode("yaml", restore)
 	}
 	if running := backup.CurrentRestore(target, fleet.Restores); running != nil {
-		return fmt.Errorf("ClusterRestore %[1]s is not finished there; follow it with `%[2]s restore --follow %[1]s`, or delete it", client.ObjectKeyFromObject(running), r.name)
+		key := client.ObjectKeyFromObject(running).String()
+		return fmt.Errorf("ClusterRestore %s is not finished there; follow it with `%s`, or delete it", key, r.localize("davit restore --follow "+key))
 	}
 	if err := r.confirm(ctx, *r.yes, "The cluster's schedules and most of its profiles are held until it ends. Restore?"); err != nil {
 		return err

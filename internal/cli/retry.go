@@ -24,7 +24,8 @@ func (e *env) retry() *cobra.Command {
 			return d.Summary == nil || cluster == nil && d.Done() || cluster != nil && d.Cluster != *cluster
 		})
 		if len(targets) == 0 && cluster != nil {
-			return fmt.Errorf("%[1]s is not on %[2]s; `%[3]s why %[1]s %[2]s` says why", state.ProfileName(profile), fleet.ClusterName(*cluster), e.name)
+			name, place := state.ProfileName(profile), fleet.ClusterName(*cluster)
+			return fmt.Errorf("%s is not on %s; `%s` says why", name, place, e.localize("davit why "+name+" "+place))
 		}
 		const atOnce = 16
 		patches, ctx := errgroup.WithContext(ctx)

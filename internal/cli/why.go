@@ -17,7 +17,7 @@ func (e *env) why() *cobra.Command {
 		Short: "Follow a profile's waits to their root, and say what to do",
 	}
 	output, verdict := outputFlag(command), exitCodeFlag(command, "the profile is not ready")
-	all := command.Flags().Bool("all", false, "Show every cause, not only the first")
+	all := command.Flags().Bool("all", false, "Show every cause, not only the first few")
 	return e.onProfile(command, func(_ context.Context, fleet *state.Fleet, profile v1alpha1.ProfileID, cluster *v1alpha1.ClusterID) error {
 		answer := explain(fleet, profile, cluster)
 		if err := e.show(output, "Why", answer, func(p *text.Printer) { answer.Print(p, fleet, *all) }); err != nil {

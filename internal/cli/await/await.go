@@ -35,7 +35,8 @@ func deployments(fleet *state.Fleet, id v1alpha1.ProfileID, cluster *v1alpha1.Cl
 func Ready(fleet *state.Fleet, id v1alpha1.ProfileID, cluster *v1alpha1.ClusterID) Progress {
 	placed, p := deployments(fleet, id, cluster), Progress{Name: state.ProfileName(id)}
 	if profile := fleet.Profile(id); profile != nil {
-		if p.Message, p.Stuck = obstacle(profile); p.Message != "" {
+		if p.Message = state.Hold(profile); p.Message != "" {
+			p.Stuck = p.Message != state.NotObserved
 			return p
 		}
 	}
@@ -50,20 +51,6 @@ func Ready(fleet *state.Fleet, id v1alpha1.ProfileID, cluster *v1alpha1.ClusterI
 		p.Message, p.Done = "no cluster matches", true
 	}
 	return p
-}
-
-func obstacle(profile v1alpha1.AnyProfile) (message string, stuck bool) {
-	switch problem := state.Problem(profile); {
-	case profile.GetDeletionTimestamp() != nil:
-		return "is being deleted", true
-	case !state.Observed(profile):
-		return state.NotObserved, false
-	case v1alpha1.IsPaused(profile):
-		return "is paused", true
-	case problem != nil:
-		return problem.Message, true
-	}
-	return "", false
 }
 
 // Removed is done once the profile has left the cluster or, with nil, is gone altogether.

@@ -10,6 +10,7 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/cli/exit"
 	"github.com/davit-dev/davit/internal/cli/text"
+	"github.com/davit-dev/davit/internal/object"
 )
 
 // Approval is an action that waits for a person.
@@ -22,8 +23,11 @@ type Approval struct {
 	// Profile and Cluster are set where the action is about one.
 	Profile string              `json:"profile,omitempty"`
 	Cluster *v1alpha1.ClusterID `json:"cluster,omitempty"`
+}
 
-	Object client.Object `json:"-"`
+// Ref is the object that takes the approval.
+func (a Approval) Ref() object.Ref {
+	return object.Ref{Group: v1alpha1.Group, Version: v1alpha1.GroupVersion.Version, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name}
 }
 
 // Approvals returns all that waits for a person.
@@ -31,7 +35,7 @@ func (f *Fleet) Approvals() []Approval {
 	found := []Approval{}
 	add := func(obj client.Object, kind string, pending *v1alpha1.PendingApproval, profile string, cluster *v1alpha1.ClusterID) {
 		if pending != nil {
-			found = append(found, Approval{*pending, kind, obj.GetNamespace(), obj.GetName(), profile, cluster, obj})
+			found = append(found, Approval{*pending, kind, obj.GetNamespace(), obj.GetName(), profile, cluster})
 		}
 	}
 	for _, p := range f.Profiles {

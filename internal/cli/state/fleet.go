@@ -3,6 +3,7 @@ package state
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -62,6 +63,10 @@ func New(objects Objects) *Fleet {
 			f.backups[config.Spec.Cluster] = config
 		}
 	}
+	f.Backups = slices.SortedFunc(maps.Values(f.backups), func(a, b *v1alpha1.BackupConfig) int { return CompareClusters(a.Spec.Cluster, b.Spec.Cluster) })
+	f.Restores = slices.SortedFunc(slices.Values(f.Restores), func(a, b v1alpha1.ClusterRestore) int {
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+	})
 	seen := map[string]bool{}
 	for _, id := range f.KnownClusters() {
 		name := id.Namespace + "/" + id.Name
@@ -163,6 +168,24 @@ func Problem(profile v1alpha1.AnyProfile) *metav1.Condition {
 		return nil
 	}
 	return ready
+}
+
+// Paused is the Hold of a profile that is only paused.
+const Paused = "it is paused"
+
+// Hold says what keeps a profile from being ready, whatever its clusters say. It is empty if nothing does.
+func Hold(profile v1alpha1.AnyProfile) string {
+	switch problem := Problem(profile); {
+	case profile.GetDeletionTimestamp() != nil:
+		return "it is being deleted"
+	case !Observed(profile):
+		return NotObserved
+	case problem != nil:
+		return problem.Message
+	case v1alpha1.IsPaused(profile):
+		return Paused
+	}
+	return ""
 }
 
 // Observed reports whether the profile's status is about its latest spec.

@@ -104,13 +104,8 @@ func profileOf(fleet *state.Fleet, id v1alpha1.ProfileID) Profile {
 	row := Profile{Name: state.ProfileName(id), Counts: state.Count(fleet.DeploymentsOf(id))}
 	if profile := fleet.Profile(id); profile != nil {
 		row.Paused, row.DryRun = v1alpha1.IsPaused(profile), profile.GetSpec().SyncMode == v1alpha1.SyncDryRun
-		switch problem := state.Problem(profile); {
-		case profile.GetDeletionTimestamp() != nil:
-			row.Problem = "it is being deleted"
-		case !state.Observed(profile):
-			row.Problem = state.NotObserved
-		case problem != nil:
-			row.Problem = problem.Message
+		if hold := state.Hold(profile); hold != state.Paused {
+			row.Problem = hold
 		}
 	}
 	for _, d := range fleet.DeploymentsOf(id) {

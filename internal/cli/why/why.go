@@ -62,6 +62,9 @@ func Profile(fleet *state.Fleet, id v1alpha1.ProfileID) Answer {
 			answer.Chains = append(answer.Chains, chain)
 		}
 	}
+	if len(answer.Chains) == 0 {
+		answer.Chains = append(answer.Chains, holds(fleet, id)...)
+	}
 	if answer.Ready = len(answer.Chains) == 0; answer.Ready {
 		answer.Chains = append(answer.Chains, remarks(fleet, id)...)
 	}
@@ -77,7 +80,25 @@ func OnCluster(fleet *state.Fleet, id v1alpha1.ProfileID, cluster v1alpha1.Clust
 		return answer
 	}
 	answer.Ready, answer.Counts, answer.Chains = d.Done(), state.Count([]*state.Deployment{d}), []Chain{follow(fleet, d)}
+	if held := holds(fleet, id); d.Done() && len(held) > 0 {
+		answer.Ready, answer.Chains = false, held
+	}
 	return answer
+}
+
+// holds returns what keeps a profile from being ready even where it is Provisioned.
+func holds(fleet *state.Fleet, id v1alpha1.ProfileID) []Chain {
+	profile := fleet.Profile(id)
+	if profile == nil || state.Hold(profile) == "" {
+		return nil
+	}
+	if own := ofProfileItself(fleet, id); own != nil {
+		return []Chain{*own}
+	}
+	link := Link{Kind: kindProfile, Name: state.ProfileName(id), Phase: v1alpha1.PhaseRemoving, Reason: v1alpha1.ReasonRemoving, Message: state.Hold(profile)}
+	return []Chain{{Clusters: []v1alpha1.ClusterID{}, Links: []Link{link}, Next: []text.Advice{
+		{Text: "It stays wherever a dependent still needs it. See which do:", Command: "davit graph " + text.Shell(link.Name)},
+	}}}
 }
 
 func sameRoot(a, b Chain) bool {
