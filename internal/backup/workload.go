@@ -15,9 +15,6 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 )
 
-// ReasonRemoving means that Velero objects are being deleted.
-const ReasonRemoving = "Removing"
-
 // finalizerGrace is how long Velero gets to delete a Restore's logs from the bucket.
 const finalizerGrace = 20 * time.Second
 
@@ -77,7 +74,7 @@ func (w *Workload) RemoveRestores(ctx context.Context, labels map[string]string)
 			return err
 		}
 	}
-	return fault.Waitf(ReasonRemoving, "waiting for Velero Restore %s to go", restores[0].Name)
+	return fault.Waitf(velero.ReasonRemoving, "waiting for Velero Restore %s to go", restores[0].Name)
 }
 
 // GetNamespace returns the metadata of a namespace, or nil if there is none.

@@ -33,7 +33,7 @@ func (p *pass) keepSchedules(ctx context.Context, storageErr error) error {
 		return err
 	}
 	if p.location == nil {
-		return cmp.Or(p.pauseIfHeld(ctx), storageErr)
+		return cmp.Or(p.pauseIfHeld(ctx, live), storageErr)
 	}
 	if err := p.keepCanary(ctx); err != nil {
 		return err
@@ -93,13 +93,9 @@ func (p *pass) keepSchedule(ctx context.Context, name string, schedule v1alpha1.
 }
 
 // pauseIfHeld lets a restore start even though the location cannot be kept.
-func (p *pass) pauseIfHeld(ctx context.Context) error {
+func (p *pass) pauseIfHeld(ctx context.Context, schedules []*velero.Schedule) error {
 	if p.hold == nil {
 		return nil
-	}
-	schedules, err := p.work.Schedules(ctx)
-	if err != nil {
-		return err
 	}
 	for _, schedule := range schedules {
 		if !schedule.Spec.Paused {

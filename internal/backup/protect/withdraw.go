@@ -30,13 +30,14 @@ func Withdraw(ctx context.Context, in Input) Outcome {
 		Retire(p.Config, p.Now, backup.ReasonWithdrawn, "the profile no longer backs up this cluster")
 		return Outcome{}
 	}
-	setAll(p.Config, p.Now, metav1.ConditionFalse, conditions.Reconciling, fault.ReasonOf(err, backup.ReasonRemoving), err.Error())
+	setAll(p.Config, p.Now, metav1.ConditionFalse, conditions.Reconciling, fault.ReasonOf(err, velero.ReasonRemoving), err.Error())
 	return Outcome{Alarm: p.work.Alarm.At, Err: findings{storage: err}.transient()}
 }
 
 func (p *pass) withdraw(ctx context.Context) error {
 	if p.noticeRestore(); p.hold != nil {
-		return cmp.Or(p.pauseIfHeld(ctx), p.hold)
+		schedules, err := p.work.Schedules(ctx)
+		return cmp.Or(err, p.pauseIfHeld(ctx, schedules), p.hold)
 	}
 	if err := p.leaveOldNamespace(ctx); err != nil {
 		return err
@@ -86,25 +87,16 @@ func (p *pass) removeObjects(ctx context.Context) error {
 	if err := p.removeSchedules(ctx); err != nil {
 		return err
 	}
-	return p.work.Delete(ctx, &velero.Location{ObjectMeta: metav1.ObjectMeta{Name: backup.LocationName(p.spec.Cluster)}})
+	return p.work.Remove(ctx, &velero.Location{ObjectMeta: metav1.ObjectMeta{Name: backup.LocationName(p.spec.Cluster)}})
 }
 
 func (p *pass) removeSchedules(ctx context.Context) error {
 	schedules, err := p.work.Schedules(ctx)
-	if err != nil {
-		return err
-	}
 	for _, schedule := range schedules {
-		if err := p.work.Delete(ctx, schedule); err != nil {
-			return err
+		// One that lingers must not leave the others running.
+		if left := p.work.Remove(ctx, schedule); err == nil || isTransient(left) {
+			err = left
 		}
 	}
-	if len(schedules) == 0 {
-		return nil
-	}
-	// A finalizer may keep one, and Velero must outlast it.
-	if schedules, err = p.work.Schedules(ctx); err != nil || len(schedules) == 0 {
-		return err
-	}
-	return fault.Waitf(backup.ReasonRemoving, "waiting for Velero Schedule %s to go", schedules[0].Name)
+	return err
 }

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
-	"github.com/davit-dev/davit/internal/backup"
+	"github.com/davit-dev/davit/internal/backup/velero"
 	"github.com/davit-dev/davit/internal/conditions"
 	"github.com/davit-dev/davit/internal/fault"
 )
@@ -24,7 +24,7 @@ func Report(restore *v1alpha1.ClusterRestore, problem error, now time.Time) {
 	switch reason := fault.ReasonOf(problem, v1alpha1.ReasonFailed); {
 	case !restore.DeletionTimestamp.IsZero():
 		if problem != nil {
-			w.Summarize(conditions.Reconciling, backup.ReasonRemoving, problem.Error())
+			w.Summarize(conditions.Reconciling, velero.ReasonRemoving, problem.Error())
 		}
 	case problem == nil:
 		end(v1alpha1.RestoreCompleted)

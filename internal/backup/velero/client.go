@@ -17,8 +17,13 @@ import (
 	"github.com/davit-dev/davit/internal/fault"
 )
 
-// ReasonNotInstalled is the reason of the Waiting error for a cluster without Velero's CRDs.
-const ReasonNotInstalled = "VeleroNotInstalled"
+// Reasons of Waiting errors.
+const (
+	// ReasonNotInstalled means that the cluster lacks Velero's CRDs.
+	ReasonNotInstalled = "VeleroNotInstalled"
+	// ReasonRemoving means that Velero objects are being deleted.
+	ReasonRemoving = "Removing"
+)
 
 // FieldOwner is the field manager of what Davit writes.
 const FieldOwner = client.FieldOwner("davit")
@@ -77,6 +82,21 @@ func (c Client) Create(ctx context.Context, obj Object) error {
 // Delete deletes the object. For a Backup that removes only the record: the data stays in the bucket.
 func (c Client) Delete(ctx context.Context, obj Object) error {
 	return writeError("delete", obj, client.IgnoreNotFound(c.Writer.Delete(ctx, c.stub(obj))))
+}
+
+// Remove deletes the object, and waits until it is gone: a finalizer may keep it, and Velero must outlast it.
+func (c Client) Remove(ctx context.Context, obj Object) error {
+	live, err := c.read(ctx, obj)
+	if live != nil && live.GetDeletionTimestamp() == nil {
+		if err := c.Delete(ctx, obj); err != nil {
+			return err
+		}
+		live, err = c.read(ctx, obj)
+	}
+	if live == nil {
+		return err
+	}
+	return fault.Waitf(ReasonRemoving, "waiting for Velero %s %s to go", live.GetKind(), live.GetName())
 }
 
 // Fields is a JSON merge patch, or part of one.

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup/velero"
@@ -36,9 +37,21 @@ var _ = Describe("A backup stack", func() {
 
 		By("deleting all of it at once")
 		stored := storedBackups()
+		lingering := []*unstructured.Unstructured{
+			find(ctx, c, "velero.io/v1", "Schedule", veleroNamespace, Must(schedulesOf(ctx, c)())[0].Name),
+			find(ctx, c, "velero.io/v1", "BackupStorageLocation", veleroNamespace, Must(locationOf(ctx, c)()).Name),
+		}
+		for _, obj := range lingering {
+			patch(ctx, c.Server, obj, `{"metadata": {"finalizers": ["example.com/slow"]}}`)
+		}
 		c.Proxy.ResetLog()
 		server.Delete(ctx)
 		profile.Delete(ctx)
+		for _, obj := range lingering {
+			Eventually(profile.On(c)).Should(Mention("waiting for Velero " + obj.GetKind() + " " + obj.GetName()))
+			Expect(c.Proxy.Writes()).NotTo(ContainElement(HaveField("Resource", "deployments")))
+			patch(ctx, c.Server, obj, `{"metadata": {"finalizers": null}}`)
+		}
 		Eventually(server.Get).Should(BeGone())
 		var deleted []string
 		for _, request := range c.Proxy.Writes() {
