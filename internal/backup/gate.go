@@ -76,13 +76,14 @@ func (m Management) Gate(ctx context.Context, cluster v1alpha1.ClusterID, token 
 	return backupName, missingLink(config, record)
 }
 
-// Gated reports whether a summary has changes that wait for a backup.
-func Gated(summary *v1alpha1.ClusterSummary) bool {
+// NeedsConfigOf reports whether a summary's backupBefore keeps the BackupConfig of keeper, on the same cluster.
+// A tenant has no say in what the platform removes. Its own changes then fail closed.
+func NeedsConfigOf(keeper, summary *v1alpha1.ClusterSummary) bool {
 	spec := &summary.Spec.ClusterProfileSpec
-	return len(spec.BackupBefore) > 0 && spec.SyncMode != v1alpha1.SyncDryRun
+	return summary.Name != keeper.Name && summary.Spec.Tenant == nil && len(spec.BackupBefore) > 0 && spec.SyncMode != v1alpha1.SyncDryRun
 }
 
-// AwaitUnneeded waits while another profile on the keeper's cluster has backupBefore. A tenant has no say in that.
+// AwaitUnneeded waits while another profile needs the keeper's BackupConfig.
 func (m Management) AwaitUnneeded(ctx context.Context, keeper *v1alpha1.ClusterSummary) error {
 	cluster := keeper.ClusterID()
 	var summaries v1alpha1.ClusterSummaryList
@@ -90,8 +91,7 @@ func (m Management) AwaitUnneeded(ctx context.Context, keeper *v1alpha1.ClusterS
 		return fmt.Errorf("list the cluster's summaries: %w", err)
 	}
 	for i := range summaries.Items {
-		s := &summaries.Items[i]
-		if s.Name != keeper.Name && s.Spec.Tenant == nil && Gated(s) {
+		if s := &summaries.Items[i]; NeedsConfigOf(keeper, s) {
 			return fault.Waitf(ReasonConfigNeeded, "backups go on without spec.backup while %s has backupBefore: take that out, or put spec.backup back", s.ProfileID())
 		}
 	}

@@ -28,13 +28,8 @@ func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 	if file.Admitted == removalRevision {
 		return nil
 	}
-	if !gated {
-		if own, err := p.heldConfig(ctx); own == nil {
-			return err
-		}
-	}
-	config, err := p.backups().Config(ctx, p.cluster)
-	if err != nil {
+	config, err := p.removalConfig(ctx, gated)
+	if err != nil || !gated && config == nil {
 		return err
 	}
 	held, keeper := newHoldings(), p.holds(config) && !config.Spec.Withdraw
@@ -63,6 +58,14 @@ func (p *pass) awaitRemovalBackup(ctx context.Context) error {
 		return err
 	}
 	return p.bidFarewell(ctx, followers, file.ChangeGate.Backup)
+}
+
+// removalConfig returns the BackupConfig that bears on a removal: the cluster's if it is gated, and else only the profile's own.
+func (p *pass) removalConfig(ctx context.Context, gated bool) (*v1alpha1.BackupConfig, error) {
+	if gated {
+		return p.backups().Config(ctx, p.cluster)
+	}
+	return p.heldConfig(ctx)
 }
 
 // acceptFarewell counts the backup that a departed BackupConfig took for this profile, while it is new and nothing has changed.

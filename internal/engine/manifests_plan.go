@@ -84,7 +84,7 @@ func (p *pass) planManifests(ctx context.Context, from *content.Manifests) *mani
 
 // applyRank puts first what other objects cannot be created without.
 func applyRank(ref object.Ref) int {
-	if ref.IsNamespace() || ref.IsCRD() {
+	if ref.IsContainer() {
 		return 0
 	}
 	return 1

@@ -34,12 +34,11 @@ func (p *pass) movedToOtherSite(from *site, ref object.Ref) bool {
 
 // livesIn reports whether container is a Namespace or a CRD whose deletion would take wanted content along.
 func (pl plan) livesIn(site *site, container *unstructured.Unstructured) bool {
-	outer := object.RefOf(container)
-	if !outer.IsNamespace() && !outer.IsCRD() {
+	if !object.RefOf(container).IsContainer() {
 		return false
 	}
 	for ref := range pl.wanted(site) {
-		if outer.IsNamespace() && ref.Namespace == outer.Name || object.Defines(container, ref) {
+		if object.Contains(container, ref) {
 			return true
 		}
 	}

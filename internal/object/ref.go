@@ -81,6 +81,14 @@ func Defines(obj *unstructured.Unstructured, ref Ref) bool {
 	return RefOf(obj).IsCRD() && group == ref.Group && kind == ref.Kind
 }
 
+// IsContainer reports whether deleting the object deletes others too.
+func (r Ref) IsContainer() bool { return r.IsNamespace() || r.IsCRD() }
+
+// Contains reports whether obj is a Namespace or a CRD whose deletion would take ref along.
+func Contains(obj *unstructured.Unstructured, ref Ref) bool {
+	return RefOf(obj).IsNamespace() && obj.GetName() == ref.Namespace || Defines(obj, ref)
+}
+
 // IsNamespace reports whether the object is a Namespace.
 func (r Ref) IsNamespace() bool { return r.Group == "" && r.Kind == "Namespace" }
 

@@ -17,7 +17,7 @@ func Retained(ref Ref, annotations map[string]string, deleteData bool) bool {
 
 func (r Ref) holdsData() bool {
 	volume := r.Group == "" && (r.Kind == "PersistentVolumeClaim" || r.Kind == "PersistentVolume")
-	return volume || r.IsNamespace() || r.IsCRD()
+	return volume || r.IsContainer()
 }
 
 func (r Ref) isBucket() bool {

@@ -48,12 +48,11 @@ func (o *operation) prune(ctx context.Context, rec *record, objects []*unstructu
 
 // shelters reports whether ref is a Namespace or a CRD whose deletion would take one of objects along.
 func shelters(ref object.Ref, known trace, objects []*unstructured.Unstructured) bool {
-	if ref.IsNamespace() {
-		return slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return obj.GetNamespace() == ref.Name })
+	container := ref.Empty()
+	if len(known.versions) > 0 {
+		container = known.versions[0]
 	}
-	return ref.IsCRD() && slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool {
-		return len(known.versions) > 0 && object.Defines(known.versions[0], object.RefOf(obj))
-	})
+	return ref.IsContainer() && slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return object.Contains(container, object.RefOf(obj)) })
 }
 
 // remove deletes, last kind first, those of refs that are the release's and hold no data.

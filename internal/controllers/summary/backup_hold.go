@@ -25,10 +25,9 @@ func (t *turn) backupHolders(ctx context.Context, members family) ([]string, err
 		return nil, nil
 	}
 	siblings, err := t.peers.OnCluster(ctx, t.work.cluster)
-	holders := members.gatedOn(t.summary.Spec.ProfileName)
+	holders := members.gatedOn(t.summary)
 	for _, s := range siblings {
-		// A tenant has no say in what the platform removes. Its own changes then fail closed.
-		if s.Spec.ProfileKind == v1alpha1.KindProfile && s.Spec.Tenant == nil && backup.Gated(s) {
+		if s.Spec.ProfileKind == v1alpha1.KindProfile && backup.NeedsConfigOf(t.summary, s) {
 			holders = append(holders, s.ProfileID().String())
 		}
 	}
@@ -37,13 +36,13 @@ func (t *turn) backupHolders(ctx context.Context, members family) ([]string, err
 
 // gatedOn returns the gated members that hold keeper, the profile with the BackupConfig.
 // Its own prerequisites cannot go before it, so it takes their last backup instead.
-func (f family) gatedOn(keeper string) []string {
+func (f family) gatedOn(keeper *v1alpha1.ClusterSummary) []string {
 	prerequisites := f.graph(func(s *v1alpha1.ClusterSummary) []string {
 		return slices.Concat(s.Spec.ClusterProfileSpec.DependsOn, s.Status.AppliedDependsOn)
-	}).Ancestors(keeper)
+	}).Ancestors(keeper.Spec.ProfileName)
 	var holders []string
 	for name, s := range f {
-		if name != keeper && backup.Gated(s) && !slices.Contains(prerequisites, name) {
+		if backup.NeedsConfigOf(keeper, s) && !slices.Contains(prerequisites, name) {
 			holders = append(holders, name)
 		}
 	}

@@ -117,6 +117,8 @@ func (t *turn) claimRemoval(ctx context.Context) (hold, error) {
 	dependents = append(dependents, members.holders(t.summary.Spec.ProfileName)...)
 	slices.Sort(dependents)
 	dependents = slices.Compact(dependents)
-	t.work.waiting, t.work.removing = len(dependents) > 0, len(dependents) == 0
+	if t.work.waiting, t.work.removing = len(dependents) > 0, len(dependents) == 0; t.work.removing {
+		return hold{}, nil
+	}
 	return hold{dependents: dependents, lasting: members.staysFor(t.summary.Spec.ProfileName)}, nil
 }
