@@ -61,6 +61,9 @@ func (s *ClusterSummary) ProfileID() ProfileID {
 // OwnerID marks what the summary owns on its cluster.
 func (s *ClusterSummary) OwnerID() string { return OwnerID(s.ProfileID(), s.ClusterID()) }
 
+// Canonical reports whether the summary has the name that Davit gives it. A copy under another name is not acted on.
+func (s *ClusterSummary) Canonical() bool { return s.Name == SummaryName(s.ProfileID(), s.ClusterID()) }
+
 // Provisioned reports whether status says Provisioned about the current spec.
 func (s *ClusterSummary) Provisioned() bool {
 	return s.Status.Phase == PhaseProvisioned && s.Status.ObservedGeneration == s.Generation

@@ -19,7 +19,8 @@ const (
 	LabelOwnerID = "davit.dev/owner"
 )
 
-// LabelShard on a cluster names the manager that serves it, by its --shard. Davit copies it to the cluster's summaries.
+// LabelShard on a cluster names the manager that serves it, by its --shard.
+// Davit copies it to the cluster's summaries, BackupConfig and restores.
 const LabelShard = "davit.dev/shard"
 
 // Labels on a profile that name the ServiceAccount whose rights its work has.

@@ -62,12 +62,8 @@ func (p *pass) awaitHeir(ref object.Ref, profile v1alpha1.ProfileID) error {
 }
 
 // candidates returns, best first, the summaries that want the thing or have not said what they want.
-func (p *pass) candidates(ctx context.Context, site *site, ref object.Ref) (others []*v1alpha1.ClusterSummary, err error) {
-	if peers := p.engine.options.Peers; site == p.local {
-		others, err = peers.WithLocalContent(ctx)
-	} else {
-		others, err = peers.OnCluster(ctx, p.cluster)
-	}
+func (p *pass) candidates(ctx context.Context, site *site, ref object.Ref) ([]*v1alpha1.ClusterSummary, error) {
+	others, err := p.neighbours(ctx, site)
 	others = slices.DeleteFunc(others, func(other *v1alpha1.ClusterSummary) bool {
 		id := other.OwnerID()
 		if id == p.owner || other.Spec.ClusterProfileSpec.SyncMode == v1alpha1.SyncDryRun {
@@ -80,6 +76,17 @@ func (p *pass) candidates(ctx context.Context, site *site, ref object.Ref) (othe
 		return cmp.Or(cmp.Compare(tierOf(a), tierOf(b)), cmp.Compare(a.Spec.ProfileKind, b.Spec.ProfileKind), cmp.Compare(a.Name, b.Name))
 	})
 	return others, err
+}
+
+// neighbours returns the summaries that deploy to the site. A shard has to ask the API server for the Local ones, so a pass asks once.
+func (p *pass) neighbours(ctx context.Context, site *site) (_ []*v1alpha1.ClusterSummary, err error) {
+	if site == p.remote {
+		return p.engine.options.Peers.OnCluster(ctx, p.cluster)
+	}
+	if p.localPeers == nil {
+		p.localPeers, err = p.engine.options.Peers.WithLocalContent(ctx)
+	}
+	return slices.Clone(p.localPeers), err
 }
 
 // undecided reports whether a candidate is on its way to recording what it wants. One that

@@ -40,6 +40,8 @@ type pass struct {
 	safety  safety
 	// allArrived is set once every profile that selects the cluster was seen to have its summary.
 	allArrived bool
+	// localPeers are the summaries with Local content, once they have been listed.
+	localPeers []*v1alpha1.ClusterSummary
 
 	problems   []error
 	progress   bool

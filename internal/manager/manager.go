@@ -96,16 +96,15 @@ func (w *wiring) newManager(config *rest.Config, scheme *runtime.Scheme) (ctrlma
 }
 
 func (w *wiring) cacheOptions() cache.Options {
-	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject: map[client.Object]cache.ByObject{
-			// Helm's records are large, and nothing refers to them.
-			&corev1.Secret{}:           {Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
-			&coordinationv1.Lease{}:    {Namespaces: map[string]cache.Config{w.LeaderElectionNamespace: {}}},
-			&v1alpha1.ClusterSummary{}: {Label: w.share()},
-			&v1alpha1.ManagedCluster{}: {Label: w.share()},
-		},
+	limits := map[client.Object]cache.ByObject{
+		// Helm's records are large, and nothing refers to them.
+		&corev1.Secret{}:        {Field: fields.OneTermNotEqualSelector("type", "helm.sh/release.v1")},
+		&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{w.LeaderElectionNamespace: {}}},
 	}
+	for _, kind := range append(shard.SharedOut(), &v1alpha1.ManagedCluster{}) {
+		limits[kind] = cache.ByObject{Label: shard.Share(w.Shard)}
+	}
+	return cache.Options{DefaultTransform: cache.TransformStripManagedFields(), ByObject: limits}
 }
 
 func addProbes(mgr ctrlmanager.Manager) error {

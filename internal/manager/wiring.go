@@ -5,14 +5,12 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/transport"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup/passes"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/controllers/backupconfig"
@@ -38,15 +36,6 @@ type wiring struct {
 	registry  *clusters.Registry
 }
 
-// share selects the clusters and summaries that this manager caches. The
-// unsharded manager makes the fleet's decisions, and so sees all.
-func (w *wiring) share() labels.Selector {
-	if w.Shard == shard.Unsharded {
-		return labels.Everything()
-	}
-	return labels.SelectorFromSet(labels.Set{v1alpha1.LabelShard: w.Shard})
-}
-
 func (w *wiring) leading() error {
 	if w.leader == nil {
 		return nil
@@ -58,12 +47,12 @@ func (w *wiring) addControllers(ctx context.Context, mgr ctrlmanager.Manager) er
 	if err := w.addClusters(ctx, mgr); err != nil {
 		return err
 	}
-	fleet := passes.Fleet{Directory: w.directory, Registry: w.registry, Serves: w.shards.Serves, Unserved: w.shards.Unserved, Clock: w.clock}
+	fleet := passes.Fleet{Directory: w.directory, Registry: w.registry, Shards: w.shards, Clock: w.clock}
 	err := errors.Join(
 		w.addSummaries(ctx, mgr),
 		managedcluster.Setup(mgr, managedcluster.Options{Registry: w.registry, Clock: w.clock}),
 		backupconfig.Setup(mgr, fleet, metrics.Registry),
-		restore.Setup(mgr, fleet),
+		restore.Setup(mgr, fleet, w.management),
 	)
 	if w.Shard != shard.Unsharded {
 		return err
@@ -77,7 +66,7 @@ func (w *wiring) addControllers(ctx context.Context, mgr ctrlmanager.Manager) er
 }
 
 func (w *wiring) addClusters(ctx context.Context, mgr ctrlmanager.Manager) (err error) {
-	if w.directory, err = clusters.NewDirectory(mgr, client.MatchingLabelsSelector{Selector: w.share()}); err != nil {
+	if w.directory, err = clusters.NewDirectory(mgr, client.MatchingLabelsSelector{Selector: shard.Share(w.Shard)}); err != nil {
 		return err
 	}
 	w.shards, err = shard.Setup(ctx, mgr, shard.Options{

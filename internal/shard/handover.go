@@ -4,18 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
-	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/object"
 )
 
@@ -25,6 +21,8 @@ const (
 	// recheck notices a manager that stopped, which causes no event.
 	recheck = 5 * time.Second
 )
+
+var errCacheBehind = errors.New("the cache is behind")
 
 // Reconcile takes a cluster's handover a step further.
 func (s *Shards) Reconcile(ctx context.Context, id clusters.ID) (reconcile.Result, error) {
@@ -48,7 +46,7 @@ func (s *Shards) Reconcile(ctx context.Context, id clusters.ID) (reconcile.Resul
 	}
 	if s.Name == Unsharded {
 		s.announceDuty(cluster)
-		if err := s.labelSummaries(ctx, cluster); err != nil {
+		if err := s.labelShare(ctx, id, Of(cluster)); err != nil {
 			return reconcile.Result{}, err
 		}
 	}
@@ -60,7 +58,7 @@ func (s *Shards) Reconcile(ctx context.Context, id clusters.ID) (reconcile.Resul
 	case evict:
 		err = s.assign(ctx, id, lease, vacant)
 	case acquire:
-		if err = s.awaitSummaries(ctx, id); err == nil {
+		if err = s.awaitShare(ctx, id); err == nil {
 			err = s.assign(ctx, id, lease, s.Name)
 		}
 	case stay:
@@ -145,47 +143,12 @@ func (s *Shards) forget(ctx context.Context, id clusters.ID, lease *coordination
 	delete(s.leaving, id)
 	delete(s.reported, id)
 	s.mu.Unlock()
-	if lease == nil || s.Name != Unsharded {
+	if s.Name != Unsharded {
 		return nil
 	}
+	// A BackupConfig outlives its cluster, and is then no shard's.
+	if err := s.labelShare(ctx, id, Unsharded); err != nil || lease == nil {
+		return err
+	}
 	return client.IgnoreNotFound(s.assign(ctx, id, lease, Unsharded))
-}
-
-// labelSummaries puts the cluster's summaries into its shard's cache.
-func (s *Shards) labelSummaries(ctx context.Context, cluster clusters.Cluster) error {
-	summaries, err := s.Summaries(ctx, cluster.ID)
-	for _, summary := range summaries {
-		if summary.Labels[v1alpha1.LabelShard] == Of(cluster) {
-			continue
-		}
-		labelled := summary.DeepCopy()
-		if delete(labelled.Labels, v1alpha1.LabelShard); Of(cluster) != Unsharded {
-			metav1.SetMetaDataLabel(&labelled.ObjectMeta, v1alpha1.LabelShard, Of(cluster))
-		}
-		err = errors.Join(err, client.IgnoreNotFound(s.client.Patch(ctx, labelled, client.MergeFrom(summary))))
-	}
-	return err
-}
-
-var errCacheBehind = errors.New("the cache is behind")
-
-// awaitSummaries makes sure that no dependent is out of sight when this manager starts on a cluster.
-func (s *Shards) awaitSummaries(ctx context.Context, id clusters.ID) error {
-	cached, err := s.Summaries(ctx, id)
-	if err != nil {
-		return err
-	}
-	var all v1alpha1.ClusterSummaryList
-	if err := s.live.List(ctx, &all, client.InNamespace(id.Namespace), client.MatchingLabels{
-		v1alpha1.LabelCluster: digest.LabelValue(id.Name), v1alpha1.LabelClusterKind: string(id.Kind),
-	}); err != nil {
-		return err
-	}
-	for _, summary := range all.Items {
-		current := func(c *v1alpha1.ClusterSummary) bool { return c.ResourceVersion == summary.ResourceVersion }
-		if summary.Name == v1alpha1.SummaryName(summary.ProfileID(), id) && !slices.ContainsFunc(cached, current) {
-			return errCacheBehind
-		}
-	}
-	return nil
 }

@@ -44,10 +44,13 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Shards, 
 		return nil, err
 	}
 	const workers, firstRetry = 4, 100 * time.Millisecond
-	return s, builder.TypedControllerManagedBy[clusters.ID](mgr).Named("shard").
+	handovers := builder.TypedControllerManagedBy[clusters.ID](mgr).Named("shard")
+	for _, kind := range SharedOut() {
+		handovers.Watches(kind, handler.TypedEnqueueRequestsFromMapFunc(ownerOf),
+			builder.WithPredicates(predicate.LabelChangedPredicate{}, predicate.Funcs{DeleteFunc: func(event.DeleteEvent) bool { return false }}))
+	}
+	return s, handovers.
 		Watches(&coordinationv1.Lease{}, handler.TypedEnqueueRequestsFromMapFunc(s.leaseChanged)).
-		Watches(&v1alpha1.ClusterSummary{}, handler.TypedEnqueueRequestsFromMapFunc(clusterOfSummary),
-			builder.WithPredicates(predicate.LabelChangedPredicate{}, predicate.Funcs{DeleteFunc: func(event.DeleteEvent) bool { return false }})).
 		WatchesRawSource(source.TypedFunc[clusters.ID](s.followClusters)).
 		WithOptions(controller.TypedOptions[clusters.ID]{
 			MaxConcurrentReconciles: workers,
@@ -77,10 +80,6 @@ func (s *Shards) leaseChanged(_ context.Context, lease client.Object) []clusters
 	}
 	s.Directory.Announce(id)
 	return []clusters.ID{id}
-}
-
-func clusterOfSummary(_ context.Context, summary client.Object) []clusters.ID {
-	return []clusters.ID{summary.(*v1alpha1.ClusterSummary).ClusterID()}
 }
 
 func (s *Shards) followClusters(ctx context.Context, queue workqueue.TypedRateLimitingInterface[clusters.ID]) error {

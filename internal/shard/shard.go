@@ -25,7 +25,7 @@ import (
 // Unsharded names the manager that runs without --shard.
 const Unsharded = ""
 
-// Duty is what a manager owes a cluster's summaries.
+// Duty is what a manager owes a cluster's summaries, BackupConfig and restores.
 type Duty int
 
 const (
@@ -61,10 +61,13 @@ type Options struct {
 	// Namespace holds the Leases.
 	Namespace string
 	Directory *clusters.Directory
-	// Summaries lists a cluster's summaries in the cache.
-	Summaries func(context.Context, clusters.ID) ([]*v1alpha1.ClusterSummary, error)
+	// Summaries reads the cache.
+	Summaries SummaryLister
 	Clock     clock.PassiveClock
 }
+
+// SummaryLister lists a cluster's summaries.
+type SummaryLister func(context.Context, clusters.ID) ([]*v1alpha1.ClusterSummary, error)
 
 // Of returns the shard that should serve a cluster.
 func Of(cluster clusters.Cluster) string { return cluster.Labels[v1alpha1.LabelShard] }

@@ -110,6 +110,23 @@ var _ = Describe("Shards", func() {
 		Expect(read()).To(Equal("two"))
 	})
 
+	It("keep a Local object that another shard's cluster still uses", func(ctx SpecContext) {
+		start(ctx, "x")
+		a := s.Cluster(ctx, "a", inShard("x"))
+		s.Manifests(ctx, "app", compatDoc(s.Namespace, "shared", "1"))
+		app := s.Profile(ctx, "app", Spec("policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]"))
+		Eventually(app.On(a)).Should(BeProvisioned())
+		b := s.Cluster(ctx, "b")
+		Eventually(app.On(b)).Should(BeProvisioned())
+
+		a.Edit(ctx, Unselected)
+		Eventually(app.On(a)).Should(BeGone())
+		Expect(compatLocal("shared")()).To(compatValue("1"))
+		b.Edit(ctx, Unselected)
+		Eventually(app.On(b)).Should(BeGone())
+		Expect(compatLocal("shared")()).To(BeGone())
+	})
+
 	It("leave no cluster looking protected when their manager is missing", func(ctx SpecContext) {
 		a := s.Cluster(ctx, "a")
 		s.Profile(ctx, "backup", Spec("backup: {existingLocation: default, namespaces: [shop], volumes: None, schedules: [{name: daily, cron: '0 2 * * *'}]}"))
@@ -121,6 +138,8 @@ var _ = Describe("Shards", func() {
 		Eventually(protected).ShouldNot(BeNil())
 		a.Edit(ctx, inShard("absent"))
 		Eventually(protected).Should(And(HaveField("Status", metav1.ConditionUnknown), HaveField("Reason", v1alpha1.ReasonShardUnserved)))
+		Expect(s.Management.Unregister(ctx, a.Cluster)).To(Succeed())
+		Eventually(protected).Should(And(HaveField("Status", metav1.ConditionFalse), HaveField("Reason", "ClusterGone")))
 	})
 
 	It("replace a leader that froze, which writes nothing when it wakes", func(ctx SpecContext) {

@@ -12,6 +12,7 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/shard"
 )
 
 // ReasonClusterGone is the reason of the error for a cluster that does not exist or is being deleted.
@@ -28,11 +29,8 @@ var (
 type Fleet struct {
 	Directory *clusters.Directory
 	Registry  *clusters.Registry
+	Shards    *shard.Shards
 	Clock     clock.WithDelayedExecution
-	// Serves says whether this manager looks after a cluster.
-	Serves func(clusters.Cluster) bool
-	// Unserved returns a waiting error for a cluster that no manager looks after, and that this one should report.
-	Unserved func(clusters.Cluster) error
 }
 
 // Connect returns the connection of a cluster that may be worked on. It never
@@ -42,12 +40,12 @@ func (f Fleet) Connect(ctx context.Context, id clusters.ID) (*clusters.Connectio
 	if err != nil {
 		return nil, fmt.Errorf("find the cluster: %w", err)
 	}
-	cluster.ID = id
-	if err := f.Unserved(cluster); err != nil {
+	cluster.Deleting = cluster.Deleting || !found
+	if err := f.Shards.Unserved(cluster); err != nil {
 		return nil, err
 	}
 	switch {
-	case !f.Serves(cluster):
+	case f.Shards.Duty(cluster) != shard.Serve:
 		return nil, ErrNotServed
 	case !found:
 		return nil, fault.Waitf(ReasonClusterGone, "%s %s does not exist", id.Kind, id.Name)

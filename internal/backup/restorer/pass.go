@@ -50,7 +50,7 @@ type Input struct {
 	Conn    *clusters.Connection
 	// Reader reads the target and is tracked.
 	Reader client.Reader
-	// Management reads the source's BackupConfig and Secret, live. Summaries may be a cache.
+	// Management reads the source's BackupConfig and Secret, and is tracked. Summaries may be a cache.
 	Management, Summaries client.Reader
 	Checks                *checks.Evaluator
 	Now                   time.Time

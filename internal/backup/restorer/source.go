@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,9 +15,6 @@ import (
 	"github.com/davit-dev/davit/internal/backup/velero"
 	"github.com/davit-dev/davit/internal/fault"
 )
-
-// secretPoll is how often a missing Secret is looked for. The management cluster's Secrets are not watched for restores.
-const secretPoll = 5 * time.Second
 
 // resolveSource writes into status where the backup is and which Secret opens it.
 func (p *pass) resolveSource(ctx context.Context) error {
@@ -70,7 +66,6 @@ func (p *pass) readSourceSecret(ctx context.Context) error {
 	p.secret = secret.Data
 	if ref := p.status.Source.Credential; ref != nil {
 		if p.credential = secret.Data[ref.Key]; len(p.credential) == 0 {
-			p.work.Alarm.Set(p.Now.Add(secretPoll))
 			return fault.Waitf(ReasonSourceMissing, "waiting for key %s of Secret %s/%s in the management cluster", ref.Key, p.Restore.Namespace, name)
 		}
 	}
@@ -117,8 +112,6 @@ func (p *pass) findBackup(ctx context.Context) (*velero.Backup, error) {
 // checkSynced waits for a whole sync, which brings a backup's volume records after the backup itself.
 func (p *pass) checkSynced(ctx context.Context, location *velero.Location) error {
 	if err := p.work.CheckLocation(ctx, location); err != nil {
-		// The cause may be a wrong credential.
-		p.work.Alarm.Set(p.Now.Add(secretPoll))
 		return err
 	}
 	if !location.Synced() {

@@ -55,7 +55,7 @@ func (f *Fleet) place() {
 		}
 	}
 	for _, summary := range f.Summaries {
-		if key := (Key{summary.ProfileID(), summary.ClusterID()}); summary.Name == v1alpha1.SummaryName(key.Profile, key.Cluster) {
+		if key := (Key{summary.ProfileID(), summary.ClusterID()}); summary.Canonical() {
 			f.deployments[key] = judge(key, f.Profile(key.Profile), summary, claims[key])
 		}
 	}

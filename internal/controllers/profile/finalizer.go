@@ -47,7 +47,7 @@ func (r *reconciler) finish(ctx context.Context, profile v1alpha1.AnyProfile) er
 		return fmt.Errorf("listing ClusterSummaries: %w", err)
 	}
 	for i := range list.Items {
-		if summary := &list.Items[i]; summary.ProfileID() == id && canonical(summary) {
+		if summary := &list.Items[i]; summary.ProfileID() == id && summary.Canonical() {
 			return errStale
 		}
 	}

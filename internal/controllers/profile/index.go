@@ -65,7 +65,7 @@ func (x *index) saw(summary *v1alpha1.ClusterSummary) {
 	defer x.mu.Unlock()
 	x.advance(summary)
 	switch known := x.find(summary); {
-	case known == nil && !canonical(summary):
+	case known == nil && !summary.Canonical():
 	case known == nil || known.summary.Name == summary.Name && !older(summary, known.summary):
 		x.put(&entry{summary: summary})
 	case known.summary.UID == summary.UID:
@@ -101,7 +101,7 @@ func (x *index) learned(summary *v1alpha1.ClusterSummary, now time.Time) {
 		if older(known.summary, summary) {
 			known.summary = summary
 		}
-	case canonical(summary) && olderVersion(x.watched, summary.ResourceVersion):
+	case summary.Canonical() && olderVersion(x.watched, summary.ResourceVersion):
 		x.put(&entry{summary: summary, unconfirmed: now})
 	}
 }
@@ -186,11 +186,6 @@ func (x *index) advance(summary *v1alpha1.ClusterSummary) {
 	if olderVersion(x.watched, summary.ResourceVersion) {
 		x.watched = summary.ResourceVersion
 	}
-}
-
-// canonical reports whether the summary has the name that Davit gives it. A copy under another name is not Davit's.
-func canonical(summary *v1alpha1.ClusterSummary) bool {
-	return summary.Name == v1alpha1.SummaryName(summary.ProfileID(), summary.ClusterID())
 }
 
 func older(a, b metav1.Object) bool {

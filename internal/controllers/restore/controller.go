@@ -17,18 +17,20 @@ import (
 	"github.com/davit-dev/davit/internal/backup"
 	"github.com/davit-dev/davit/internal/backup/passes"
 	"github.com/davit-dev/davit/internal/checks"
+	"github.com/davit-dev/davit/internal/clusters"
 )
 
 type reconciler struct {
 	passes.Controller
-	checks *checks.Evaluator
+	management *clusters.Connection
+	checks     *checks.Evaluator
 	// turn holds a token while a pass decides whether its restore may start.
 	turn chan struct{}
 }
 
 // Setup adds the ClusterRestore controller to mgr.
-func Setup(mgr manager.Manager, fleet passes.Fleet) (err error) {
-	r := &reconciler{checks: checks.New(), turn: make(chan struct{}, 1)}
+func Setup(mgr manager.Manager, fleet passes.Fleet, management *clusters.Connection) (err error) {
+	r := &reconciler{management: management, checks: checks.New(), turn: make(chan struct{}, 1)}
 	if r.Controller, err = passes.NewController(mgr, fleet, "Restore", r.pass); err != nil {
 		return err
 	}
@@ -37,7 +39,6 @@ func Setup(mgr manager.Manager, fleet passes.Fleet) (err error) {
 		For(&v1alpha1.ClusterRestore{}).
 		Watches(&v1alpha1.ClusterRestore{}, waiting).
 		Watches(&v1alpha1.ClusterSummary{}, waiting).
-		Watches(&v1alpha1.BackupConfig{}, waiting).
 		Complete(r)
 }
 

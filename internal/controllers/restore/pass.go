@@ -30,7 +30,7 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName, tracker
 	if errors.Is(offline, passes.ErrNotServed) || errors.Is(offline, passes.ErrConnecting) {
 		return time.Time{}, nil
 	}
-	in := restorer.Input{Restore: restore, Conn: conn, Management: r.Live, Summaries: r.Client, Checks: r.checks, Now: r.Clock.Now()}
+	in := restorer.Input{Restore: restore, Conn: conn, Management: tracker.Reader(r.management), Summaries: r.Client, Checks: r.checks, Now: r.Clock.Now()}
 	if offline == nil {
 		in.Reader = tracker.Reader(conn)
 	}

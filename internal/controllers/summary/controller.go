@@ -94,7 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (t *turn) decide(ctx context.Context, duty shard.Duty) (verdict, error) {
-	if t.summary.Name != v1alpha1.SummaryName(t.summary.ProfileID(), t.summary.ClusterID()) {
+	if !t.summary.Canonical() {
 		return t.foreign(), nil
 	}
 	if t.summary.DeletionTimestamp != nil && !t.summary.Spec.Withdraw {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,8 +25,7 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	add := func(name string, value func(*v1alpha1.ClusterSummary) string) error {
 		return indexer.IndexField(ctx, &v1alpha1.ClusterSummary{}, name, func(obj client.Object) []string {
 			summary := obj.(*v1alpha1.ClusterSummary)
-			// A copy under another name is not Davit's, and must not stand in for the real one.
-			if v := value(summary); v != "" && summary.Name == v1alpha1.SummaryName(summary.ProfileID(), summary.ClusterID()) {
+			if v := value(summary); v != "" && summary.Canonical() {
 				return []string{v}
 			}
 			return nil
@@ -44,7 +44,11 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 }
 
 // peers finds summaries in the cache.
-type peers struct{ cache, live client.Reader }
+type peers struct {
+	cache, live client.Reader
+	// sharded is set if the cache lacks the summaries of other shards.
+	sharded bool
+}
 
 func (p peers) ByOwner(ctx context.Context, owner string) (*v1alpha1.ClusterSummary, error) {
 	found, err := list(ctx, p.cache, client.MatchingFields{indexOwner: owner})
@@ -101,12 +105,19 @@ func (p peers) profilesFor(ctx context.Context, namespace string) ([]v1alpha1.An
 }
 
 func (p peers) WithLocalContent(ctx context.Context) ([]*v1alpha1.ClusterSummary, error) {
-	return list(ctx, p.cache, client.MatchingFields{indexLocal: indexLocal})
+	if !p.sharded {
+		return list(ctx, p.cache, client.MatchingFields{indexLocal: indexLocal})
+	}
+	// All shards write to the one management cluster.
+	all, err := list(ctx, p.live)
+	return slices.DeleteFunc(all, func(s *v1alpha1.ClusterSummary) bool {
+		return !s.Canonical() || !engine.DeploysLocally(&s.Spec.ClusterProfileSpec)
+	}), err
 }
 
-func list(ctx context.Context, reader client.Reader, selector client.ListOption) ([]*v1alpha1.ClusterSummary, error) {
+func list(ctx context.Context, reader client.Reader, selectors ...client.ListOption) ([]*v1alpha1.ClusterSummary, error) {
 	var found v1alpha1.ClusterSummaryList
-	if err := reader.List(ctx, &found, selector, client.UnsafeDisableDeepCopy); err != nil {
+	if err := reader.List(ctx, &found, append(selectors, client.UnsafeDisableDeepCopy)...); err != nil {
 		return nil, fmt.Errorf("listing ClusterSummaries: %w", err)
 	}
 	summaries := make([]*v1alpha1.ClusterSummary, len(found.Items))

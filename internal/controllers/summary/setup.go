@@ -53,7 +53,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (*Reconcil
 		options: options,
 		client:  client.WithFieldOwner(mgr.GetClient(), v1alpha1.FieldManager),
 		live:    mgr.GetAPIReader(),
-		peers:   peers{cache: mgr.GetCache(), live: mgr.GetAPIReader()},
+		peers:   peers{cache: mgr.GetCache(), live: mgr.GetAPIReader(), sharded: options.Shards.Name != shard.Unsharded},
 		events:  mgr.GetEventRecorder(v1alpha1.FieldManager),
 		board:   newBoard(),
 	}
