@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"net"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -35,7 +34,7 @@ func startLocal(ctx context.Context, charts []fleet.Chart) world {
 	local := world{
 		management: cluster{kubeconfig: servers[0].KubeconfigPath}, shop: workload(servers[1]), spare: workload(servers[2]),
 		davit: Must(f.Build(ctx, "davit")), kubectl: filepath.Join(Must(fleet.Assets(ctx)), "kubectl"),
-		repository: repository.URL, bucket: s3.LocationConfig(), credential: s3.Credentials(), metrics: freeAddress(ctx),
+		repository: repository.URL, bucket: s3.LocationConfig(), credential: s3.Credentials(), metrics: Must(fleet.FreeAddress(ctx)),
 	}
 	run(local.management.kubeconfig, "", local.kubectl, "apply", "-k", "config/default").ok()
 	run(local.management.kubeconfig, "", local.kubectl, "wait", "--for=condition=Established", "--timeout=3m", "crd", "--all").ok()
@@ -77,10 +76,4 @@ func runDeployment(ctx context.Context, f *fleet.Fleet, server *fleet.Server, me
 		}
 	})
 	return managers
-}
-
-func freeAddress(ctx context.Context) string {
-	listener := Must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
-	Expect(listener.Close()).To(Succeed())
-	return listener.Addr().String()
 }

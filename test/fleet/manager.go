@@ -86,11 +86,11 @@ func (m *Manager) Start(ctx context.Context) error { return m.startUntil(ctx, "/
 func (m *Manager) StartUnready(ctx context.Context) error { return m.startUntil(ctx, "/healthz") }
 
 func (m *Manager) startUntil(ctx context.Context, probe string) error {
-	metrics, err := freeAddress()
+	metrics, err := FreeAddress(ctx)
 	if err != nil {
 		return err
 	}
-	health, err := freeAddress()
+	health, err := FreeAddress(ctx)
 	if err != nil {
 		return err
 	}

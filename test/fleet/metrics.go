@@ -3,18 +3,12 @@ package fleet
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"slices"
-	"time"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
-
-const getTimeout = 30 * time.Second
 
 // Metrics is one scrape.
 type Metrics model.Vector
@@ -58,29 +52,4 @@ func parseMetrics(text []byte) (Metrics, error) {
 	}
 	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, slices.Collect(maps.Values(families))...)
 	return Metrics(samples), err
-}
-
-func get(ctx context.Context, url string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
-	if err != nil {
-		return nil, err
-	}
-	request.Close = true
-	reply, err := (&http.Client{Timeout: getTimeout}).Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = reply.Body.Close() }()
-	if reply.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("GET %s: %s", url, reply.Status)
-	}
-	return io.ReadAll(reply.Body)
-}
-
-// answers returns a readiness probe.
-func answers(url string) func(context.Context) bool {
-	return func(ctx context.Context) bool {
-		_, err := get(ctx, url)
-		return err == nil
-	}
 }

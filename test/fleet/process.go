@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,7 +25,7 @@ const (
 // ErrOutOfMemory is wrapped by the error of a process that was killed for passing its cap.
 var ErrOutOfMemory = errors.New("out of memory")
 
-// process is a child with a process group of its own, whose output goes to a file.
+// process is a child whose output goes to a file. It has a process group of its own, which ends with it.
 type process struct {
 	cmd  *exec.Cmd
 	log  string
@@ -56,6 +55,8 @@ func startProcess(log string, env []string, path string, args ...string) (*proce
 	go func() {
 		defer close(p.done)
 		_ = cmd.Wait() // The outcome stays in cmd.ProcessState.
+		// What it started, such as Velero's plugins, would outlive a crash.
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group may be empty.
 	}()
 	return p, nil
 }
@@ -71,9 +72,7 @@ func (p *process) exited() bool {
 
 // kill ends the process and its children at once.
 func (p *process) kill() {
-	if !p.exited() {
-		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) // It may have just exited.
-	}
+	_ = p.cmd.Process.Kill() // It may have exited.
 	<-p.done
 }
 
@@ -135,19 +134,6 @@ func tail(path string) string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
-}
-
-func listen() (net.Listener, error) {
-	return new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
-}
-
-// freeAddress returns a loopback address for a child to listen on.
-func freeAddress() (string, error) {
-	l, err := listen()
-	if err != nil {
-		return "", err
-	}
-	return l.Addr().String(), l.Close()
 }
 
 // lock takes a lock that is shared by all processes that work in this checkout.

@@ -146,16 +146,13 @@ func (v *veleros) sync(ctx context.Context, namespace string, d *appsv1.Deployme
 		return nil
 	}
 	if pod == nil {
-		if pod, err = v.start(d); err != nil {
+		if pod, err = v.start(ctx, d); err != nil {
 			return err
 		}
 		v.pods[namespace] = pod
 		go func() { <-pod.done; exited() }()
 	}
-	if !pod.serving {
-		_, err := get(ctx, "http://"+pod.metrics+"/metrics")
-		pod.serving = err == nil
-	}
+	pod.serving = pod.serving || answers("http://"+pod.metrics+"/metrics")(ctx)
 	if !pod.serving || pod.exited() {
 		return errVeleroStarting
 	}
@@ -167,8 +164,8 @@ func (p *veleroPod) outdated(d *appsv1.Deployment) bool {
 		(p.exited() && time.Since(p.started) > crashDelay)
 }
 
-func (v *veleros) start(d *appsv1.Deployment) (*veleroPod, error) {
-	metrics, err := freeAddress()
+func (v *veleros) start(ctx context.Context, d *appsv1.Deployment) (*veleroPod, error) {
+	metrics, err := FreeAddress(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,29 @@
+package fleet
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestChildrenEndWithAProcessThatCrashes(t *testing.T) {
+	g := NewWithT(t)
+	dir := t.TempDir()
+	path := filepath.Join(dir, "pipe")
+	g.Expect(syscall.Mkfifo(path, 0o600)).To(Succeed())
+	// The child holds the pipe open for as long as it lives.
+	p, err := startProcess(filepath.Join(dir, "log"), nil, "/bin/sh", "-c", "exec 3>pipe; sleep 300 & exit 1")
+	g.Expect(err).NotTo(HaveOccurred())
+	pipe, err := os.Open(path)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { _ = pipe.Close() }()
+
+	<-p.done
+	g.Expect(pipe.SetReadDeadline(time.Now().Add(stopTimeout))).To(Succeed())
+	g.Expect(io.ReadAll(pipe)).To(BeEmpty())
+}
