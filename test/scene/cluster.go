@@ -3,12 +3,14 @@ package scene
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
@@ -98,6 +100,31 @@ func (c *Cluster) Revisions(release string) func() (int, error) {
 		err := c.Server.Client.List(context.Background(), secrets, client.InNamespace(c.Target), client.MatchingLabels{"owner": "helm", "name": release})
 		return len(secrets.Items), err
 	}
+}
+
+// UIDOf returns the UID of an object in Target, which must exist.
+func (c *Cluster) UIDOf(apiVersion, kind, name string) types.UID {
+	GinkgoHelper()
+	obj := Must(c.Get(apiVersion, kind, name)())
+	Expect(obj).NotTo(BeNil(), "%s %s on %s", kind, name, c.Name)
+	return obj.GetUID()
+}
+
+// MergePatch changes an object in Target, which must exist.
+func (c *Cluster) MergePatch(ctx context.Context, apiVersion, kind, name, patch string) {
+	GinkgoHelper()
+	obj := Must(c.Get(apiVersion, kind, name)())
+	Expect(obj).NotTo(BeNil(), "%s %s on %s", kind, name, c.Name)
+	Expect(c.Server.Client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(patch)))).To(Succeed())
+}
+
+// DeletedNames lists the objects of a resource that the manager deleted from the cluster, in order.
+func (c *Cluster) DeletedNames(resource string) []string {
+	var names []string
+	for _, request := range c.Proxy.Requests(fleet.Match{Verbs: []string{"delete"}, Resource: resource}) {
+		names = append(names, request.Name)
+	}
+	return slices.Compact(names)
 }
 
 // get reads into obj, and returns nil if the object is absent.

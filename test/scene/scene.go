@@ -2,12 +2,14 @@ package scene
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -66,6 +68,24 @@ func (s *Scene) Summaries(ctx context.Context) ([]v1alpha1.ClusterSummary, error
 		summaries = append(summaries, list.Items...)
 	}
 	return summaries, nil
+}
+
+// SetAnnotation sets an annotation on an object of the management cluster or, with nil, removes it.
+func (s *Scene) SetAnnotation(ctx context.Context, obj client.Object, key string, value *string) {
+	GinkgoHelper()
+	patch := Must(json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {key: value}}}))
+	Expect(s.Management.Client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch))).To(Succeed())
+}
+
+// EventTexts polls "Reason: text" of each event in the scene's namespace.
+func (s *Scene) EventTexts(ctx context.Context) ([]string, error) {
+	var list eventsv1.EventList
+	err := s.Management.Client.List(ctx, &list, client.InNamespace(s.Namespace))
+	texts := make([]string, len(list.Items))
+	for i, event := range list.Items {
+		texts[i] = event.Reason + ": " + event.Note
+	}
+	return texts, err
 }
 
 // end unregisters the clusters first, so that nothing has to be removed from them.
