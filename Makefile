@@ -5,7 +5,7 @@
 PACKAGES ?= ./...
 ARGS     ?=
 
-.PHONY: help build generate verify lint test sweep soak fuzz demo bench tools clean
+.PHONY: help build generate verify lint test e2e e2e-kind sweep soak fuzz demo bench tools clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,8 +31,6 @@ lint: bin/golangci-lint ## Run go vet and golangci-lint, on tests too
 test: tools ## Run all tests with the race detector (PACKAGES=./internal/deployer/... for fewer)
 	go test -race -count=1 -timeout=60m $(PACKAGES) $(ARGS)
 
-.PHONY: e2e e2e-kind
-
 e2e: tools ## Drive the built programs from outside, on local control planes (part of test)
 	go test -count=1 -timeout=30m ./test/e2e $(ARGS)
 
@@ -40,12 +38,12 @@ e2e-kind: build bin/velero ## The same on three kind clusters; needs Linux, dock
 	$(MAKE) image IMAGE=davit:e2e
 	DAVIT_E2E_PROVIDER=kind go test -count=1 -timeout=45m ./test/e2e $(ARGS)
 
-sweep: ## Inject each kind of fault at every API call of a life, and try many random graphs
+sweep: tools ## Inject each kind of fault at every API call of a life, and try many random graphs
 	go test -count=1 -timeout=60m ./test/sweep -v -ginkgo.v -ginkgo.label-filter='!soak' -whole $(ARGS)
 
 SOAK ?= 20m
 
-soak: ## Check for leaks while clusters join, leave and flap (SOAK=20m)
+soak: tools ## Check for leaks while clusters join, leave and flap (SOAK=20m)
 	go test -count=1 -timeout=0 ./test/sweep -v -ginkgo.v -ginkgo.timeout=24h -ginkgo.label-filter=soak -soak=$(SOAK) $(ARGS)
 
 FUZZTIME ?= 10s

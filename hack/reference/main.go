@@ -35,7 +35,7 @@ func run(args []string) error {
 	if len(args) != 2 {
 		return errors.New("usage: reference CRD_FILE PAGE_FILE")
 	}
-	text, err := os.ReadFile(args[0]) //nolint:gosec // the Makefile names the file
+	text, err := os.ReadFile(args[0])
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func run(args []string) error {
 	// The four lists of checks share one section, under the best-known name.
 	p.typeOf("spec.validateHealths", root.Properties["spec"].Properties["validateHealths"])
 	p.link("status", root.Properties["status"])
-	return os.WriteFile(args[1], []byte(p.render()), 0o644) //nolint:gosec // a page of the docs
+	return os.WriteFile(args[1], []byte(p.render()), 0o644)
 }
 
 // page has one section for each distinct kind of object, under the first path that leads to it.

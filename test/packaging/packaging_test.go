@@ -35,7 +35,7 @@ import (
 
 func TestPackaging(t *testing.T) {
 	RegisterFailHandler(Fail)
-	RunSpecs(t, "packaging")
+	RunSpecs(t, "Packaging")
 }
 
 func run(ctx context.Context, name string, args ...string) []byte {

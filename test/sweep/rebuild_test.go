@@ -64,6 +64,7 @@ var _ = Describe("A management cluster that is rebuilt from its manifests", Labe
 		Eventually(func() []change { before = journal.of(c.Target); return before }).Should(HaveLen(3))
 
 		Expect(world.Manager.Stop()).To(Succeed())
+		stopped := time.Now()
 		saved = manifests{}
 		davit := v1alpha1.GroupVersion.String()
 		for key, p := range map[string]*Profile{"base": base, "app": app, "rival": rival} {
@@ -76,7 +77,7 @@ var _ = Describe("A management cluster that is rebuilt from its manifests", Labe
 		saved.lose(ctx, "rival source", "v1", "ConfigMap", s.Namespace, "rival")
 		c.Proxy.ResetLog()
 		// Creation times count in seconds, and no real rebuild is done within one.
-		Eventually(time.Now).Should(BeTemporally(">", time.Now().Add(time.Second)))
+		Eventually(time.Now).Should(BeTemporally(">", stopped.Truncate(time.Second).Add(time.Second)))
 	})
 
 	expectTakenBack := func(ctx context.Context) {

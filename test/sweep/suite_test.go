@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/test/fleet"
@@ -51,21 +49,12 @@ func TestSweep(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx SpecContext) {
-	log.SetLogger(logr.Discard())
+	world = StartWorld(ctx, 1)
 	SetDefaultEventuallyTimeout(*patience)
 	SetDefaultEventuallyPollingInterval(pollInterval)
-
-	f := Must(fleet.Start(ctx))
-	DeferCleanup(f.Stop)
-	management := Must(f.StartManagement(ctx))
-	workload = Must(f.StartServer(ctx, "workload"))
+	workload = world.Servers[0]
 	Expect(workload.EnsureNamespace(ctx, v1alpha1.SystemNamespace)).To(Succeed())
-	world = &World{
-		Fleet: f, Management: management, ManagementProxy: management.NewProxy(),
-		Servers: []*fleet.Server{workload}, Kubelets: []*fleet.Kubelet{workload.StartKubelet()},
-	}
-	world.Manager = Must(f.StartManager(ctx, world.ManagementProxy.Config))
-	seen, journal = startCache(ctx, management), startJournal(ctx, startCache(ctx, workload))
+	seen, journal = startCache(ctx, world.Management), startJournal(ctx, startCache(ctx, workload))
 })
 
 func startCache(ctx context.Context, server *fleet.Server) cache.Cache {

@@ -39,6 +39,7 @@ var _ = Describe("A life", Label("sweep"), Ordered, ContinueOnFailure, func() {
 		}
 		Expect(liveAll(ctx, clean, nil)).To(Succeed())
 		points = commonPoints(clean)
+		Expect(points).NotTo(BeEmpty(), "the calls that the lives have in common")
 		AddReportEntry("calls", len(points))
 	})
 
@@ -81,6 +82,9 @@ func trialsOf(points []point, mishaps ...mishap) []trial {
 // sweep runs the trials, tries again those whose call did not come, and reports any that never did.
 func sweep(shared *story, trials []trial, run func([]*life) error) {
 	GinkgoHelper()
+	if len(trials) == 0 {
+		Skip("-only matches no fault of this kind")
+	}
 	unmet, lived := slices.Clone(trials), 0
 	var failures error
 	for attempt := 0; len(unmet) > 0 && attempt < attempts && (attempt == 0 || *whole); attempt++ {
