@@ -118,7 +118,7 @@ func (s *scope) fluxChart(kind, location string, spec *release.Spec) error {
 	if err != nil {
 		return err
 	}
-	files, err := s.chartAt(*h.files, path)
+	files, err := s.chartAt(kind, *h.files, path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.name, err)
 	}
@@ -127,31 +127,41 @@ func (s *scope) fluxChart(kind, location string, spec *release.Spec) error {
 	return nil
 }
 
-// chartAt finds the chart at path: a folder or a packaged chart.
-func (s *scope) chartAt(artifact source.Files, path string) (source.Files, error) {
+// chartAt finds the chart at path: a folder or a packaged chart. As in Helm, only a folder has files to ignore.
+func (s *scope) chartAt(kind string, artifact source.Files, path string) (source.Files, error) {
 	files, err := artifact.Under(path)
 	if err != nil {
 		return files, err
 	}
+	packaged := kind == "HelmChart"
 	if len(files.List) == 1 && strings.HasSuffix(files.List[0].Path, ".tgz") {
 		unpacked, err := s.Cache.Unpack(files.List[0].Data)
 		if err != nil {
 			return files, err
 		}
-		files = *unpacked
+		files, packaged = *unpacked, true
 	}
+	root, found := chartRoot(files)
+	if !found {
+		return files, invalidf("no Chart.yaml at path %q", path)
+	}
+	// An OCIRepository that follows a chart in a registry serves the package as its artifact.
+	packaged = packaged || kind == "OCIRepository" && root != "" && path == ""
+	if files, err = files.Under(root); err != nil || packaged {
+		return files, err
+	}
+	return release.WithoutIgnored(files)
+}
+
+// chartRoot finds Chart.yaml at the top or, as in a packaged chart, in the only folder.
+func chartRoot(files source.Files) (root string, found bool) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(files.List, func(file source.File) bool { return file.Path == name })
 	}
-	if has("Chart.yaml") {
-		return files, nil
+	if found := has("Chart.yaml"); found || len(files.List) == 0 {
+		return "", found
 	}
-	// A packaged chart lies in a single folder. The list is sorted.
-	if len(files.List) > 0 {
-		top, _, _ := strings.Cut(files.List[0].Path, "/")
-		if has(top+"/Chart.yaml") && strings.HasPrefix(files.List[len(files.List)-1].Path, top+"/") {
-			return files.Under(top)
-		}
-	}
-	return files, invalidf("no Chart.yaml at path %q", path)
+	// The list is sorted.
+	top, _, _ := strings.Cut(files.List[0].Path, "/")
+	return top, has(top+"/Chart.yaml") && strings.HasPrefix(files.List[len(files.List)-1].Path, top+"/")
 }

@@ -1,13 +1,9 @@
 package content_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -126,21 +122,9 @@ func TestRemoteURL(t *testing.T) {
 	w.Expect(w.resolve(spec).Manifests[0].Err).To(failWith(fault.Waiting, "URL https://files.invalid/a.yaml: fetching"))
 }
 
-func (w *world) archive(pairs ...string) []byte {
-	files := fstest.MapFS{}
-	for i := 0; i < len(pairs); i += 2 {
-		files[pairs[i]] = &fstest.MapFile{Data: []byte(pairs[i+1])}
-	}
-	var out bytes.Buffer
-	zipped := gzip.NewWriter(&out)
-	packed := tar.NewWriter(zipped)
-	w.Expect(errors.Join(packed.AddFS(files), packed.Close(), zipped.Close())).To(Succeed())
-	return out.Bytes()
-}
-
 func TestKustomizationRefs(t *testing.T) {
 	w := newWorld(t)
-	w.management.put(&corev1.ConfigMap{ObjectMeta: metadata("app"), BinaryData: map[string][]byte{"kustomize.tar.gz": w.archive(
+	w.management.put(&corev1.ConfigMap{ObjectMeta: metadata("app"), BinaryData: map[string][]byte{"kustomize.tar.gz": archive(
 		"prod/kustomization.yaml", "resources: [a.yaml]", "prod/a.yaml", manifest("a", `"{{ .A }}-{{ .B }}-{{ .C }}"`),
 		"c1/kustomization.yaml", "kind: Component\nnameSuffix: -own")}})
 	w.management.configMap("plain", "C", "plain")

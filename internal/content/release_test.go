@@ -114,18 +114,47 @@ registryCredentialsConfig: {credentials: {name: basic}, ca: {name: basic}, plain
 	}
 }
 
+func fluxChart(address string) string {
+	return "helmCharts: [{releaseName: a, releaseNamespace: a, repositoryURL: '" + address + "'}]"
+}
+
 func TestFluxCharts(t *testing.T) {
 	w := newWorld(t)
 	w.management.flux("GitRepository", "True")
 	w.management.flux("HelmChart", "True")
-	spec := func(address string) string {
-		return "helmCharts: [{releaseName: a, releaseNamespace: a, repositoryURL: '" + address + "'}]"
-	}
-	w.sources.serve("charts/web/Chart.yaml", "name: web", "web.tgz", string(w.archive("web/Chart.yaml", "name: web")))
-	folder := w.release(spec("GitRepository://team/repo/charts/web/"))
+	w.sources.serve("charts/web/Chart.yaml", "name: web", "web.tgz", string(archive("web/Chart.yaml", "name: web")))
+	folder := w.release(fluxChart("GitRepository://team/repo/charts/web/"))
 	w.Expect(folder.Spec.Chart()).To(HaveField("List", ConsistOf(HaveField("Path", "Chart.yaml"))))
-	w.Expect(w.release(spec("gitrepository://team/repo/web.tgz")).Digest).To(Equal(folder.Digest))
-	w.Expect(w.resolve(spec("gitrepository://team/repo")).Releases[0].Err).To(failWith(fault.Invalid, "no Chart.yaml"))
+	w.Expect(w.release(fluxChart("gitrepository://team/repo/web.tgz")).Digest).To(Equal(folder.Digest))
+	w.Expect(w.resolve(fluxChart("gitrepository://team/repo")).Releases[0].Err).To(failWith(fault.Invalid, "no Chart.yaml"))
 	w.sources.serve("web/Chart.yaml", "name: web")
-	w.Expect(w.release(spec("helmchart://team/repo")).Digest).To(Equal(folder.Digest))
+	w.Expect(w.release(fluxChart("helmchart://team/repo")).Digest).To(Equal(folder.Digest))
+}
+
+func TestHelmignoreAppliesToFoldersOnly(t *testing.T) {
+	w := newWorld(t)
+	for _, kind := range []string{"GitRepository", "OCIRepository", "HelmChart"} {
+		w.management.flux(kind, "True")
+	}
+	files := func(rules, draft string) []string {
+		return []string{"web/Chart.yaml", "name: web", "web/.helmignore", rules, "web/templates/draft.yaml", draft}
+	}
+	hasDraft := HaveField("List", ContainElement(HaveField("Path", "templates/draft.yaml")))
+	const folder = "gitrepository://team/repo/web"
+
+	w.sources.serve(files("draft.yaml", "one")...)
+	for _, address := range []string{folder, "gitrepository://team/repo", "ocirepository://team/repo/web"} {
+		w.Expect(w.release(fluxChart(address)).Spec.Chart()).NotTo(hasDraft, address)
+	}
+	for _, address := range []string{"helmchart://team/repo", "helmchart://team/repo/web", "ocirepository://team/repo"} {
+		w.Expect(w.release(fluxChart(address)).Spec.Chart()).To(hasDraft, address)
+	}
+	before := w.release(fluxChart(folder)).Digest
+	w.sources.serve(files("draft.yaml", "two")...)
+	w.Expect(w.release(fluxChart(folder)).Digest).To(Equal(before))
+
+	w.sources.serve("web.tgz", string(archive(files("draft.yaml", "one")...)))
+	w.Expect(w.release(fluxChart(folder + ".tgz")).Spec.Chart()).To(hasDraft)
+	w.sources.serve(files("**/draft.yaml", "one")...)
+	w.Expect(w.resolve(fluxChart(folder)).Releases[0].Err).To(failWith(fault.Invalid, "GitRepository team/repo: .helmignore: double-star"))
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/davit-dev/davit/internal/object"
 	"github.com/davit-dev/davit/internal/render"
 	"github.com/davit-dev/davit/internal/source"
+	"github.com/davit-dev/davit/test/fleet"
 )
 
 // world is the cluster team/c1, and all that Resolve can read for it.
@@ -40,7 +41,7 @@ func newWorld(t *testing.T) *world {
 	})
 	for _, kind := range []string{
 		"ConfigMap.v1.", "Secret.v1.", "Service.v1.", "ManagedCluster.v1alpha1.davit.dev", "Site.v3.infra.example.com",
-		"GitRepository.v1.source.toolkit.fluxcd.io", "HelmChart.v1.source.toolkit.fluxcd.io",
+		"GitRepository.v1.source.toolkit.fluxcd.io", "HelmChart.v1.source.toolkit.fluxcd.io", "OCIRepository.v1.source.toolkit.fluxcd.io",
 	} {
 		gvk, _ := schema.ParseKindArg(kind)
 		mapper.Add(*gvk, meta.RESTScopeNamespace)
@@ -131,12 +132,19 @@ func (s *server) configMap(id string, pairs ...string) {
 }
 
 func (s *server) secret(id string, kind corev1.SecretType, pairs ...string) {
+	s.put(&corev1.Secret{ObjectMeta: metadata(id), Type: kind, Data: byName(pairs)})
+}
+
+// byName takes names and contents in turns.
+func byName(pairs []string) map[string][]byte {
 	data := map[string][]byte{}
 	for i := 0; i < len(pairs); i += 2 {
 		data[pairs[i]] = []byte(pairs[i+1])
 	}
-	s.put(&corev1.Secret{ObjectMeta: metadata(id), Type: kind, Data: data})
+	return data
 }
+
+func archive(pairs ...string) []byte { return fleet.TarGz(byName(pairs)) }
 
 func (s *server) flux(kind, ready string) {
 	s.apply(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: ` + kind + `, metadata: {namespace: team, name: repo}, status: {
@@ -154,8 +162,8 @@ type sources struct {
 
 func (s *sources) serve(pairs ...string) {
 	var list []source.File
-	for i := 0; i < len(pairs); i += 2 {
-		list = append(list, source.File{Path: pairs[i], Data: []byte(pairs[i+1])})
+	for path, data := range byName(pairs) {
+		list = append(list, source.File{Path: path, Data: data})
 	}
 	s.tree = source.NewFiles(list)
 }
