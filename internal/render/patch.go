@@ -33,7 +33,7 @@ type Patch struct {
 }
 
 // ParsePatches returns a patch for each document of text. With no target, a
-// merge patch selects by the kind, namespace and name that it states.
+// merge patch selects by the group, kind, namespace and name that it states.
 func ParsePatches(text string, target *v1alpha1.Target) ([]Patch, error) {
 	if err := budget.CheckYAML(text); err != nil {
 		return nil, err
@@ -131,6 +131,9 @@ func takeIdentity(patch map[string]any) v1alpha1.Target {
 	target := v1alpha1.Target{
 		Group: regexp.QuoteMeta(gvk.Group), Kind: regexp.QuoteMeta(obj.GetKind()),
 		Namespace: regexp.QuoteMeta(obj.GetNamespace()), Name: regexp.QuoteMeta(obj.GetName()),
+	}
+	if gvk.Group == "" && gvk.Version != "" {
+		target.Group = "^$" // the core group; an empty pattern would match every group
 	}
 	delete(patch, "apiVersion")
 	delete(patch, "kind")

@@ -14,6 +14,8 @@ const (
 	deployment     = deploymentHead + "spec: {replicas: 1, template: {spec: {containers: [{name: a, image: a}, {name: b, image: b}]}}}"
 	widgetHead     = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w, namespace: apps}\n"
 	widget         = widgetHead + "spec: {size: 1, parts: [{name: a}], extra: {x: 1}}"
+	serviceHead    = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\n"
+	knative        = "apiVersion: serving.knative.dev/v1\nkind: Service\nmetadata: {name: web}\nspec: {size: 1}"
 )
 
 func mustObject(t *testing.T, text string) *unstructured.Unstructured {
@@ -46,9 +48,14 @@ func TestPatches(t *testing.T) {
 			deploymentHead + "spec: {template: {spec: {containers: [{name: b, image: b}]}}}"},
 		"custom kind": {widget, widgetHead + "spec: {size: 2, parts: [{name: b}], extra: {$patch: delete}}", nil,
 			widgetHead + "spec: {size: 2, parts: [{name: b}]}"},
-		"custom kind replaced": {widget, "spec: {$patch: replace, size: 3}", all, widgetHead + "spec: {size: 3}"},
-		"another name":         {widget, "kind: Widget\nmetadata: {name: v}\nspec: {size: 2}", nil, widget},
-		"object deleted":       {widget, widgetHead + "$patch: delete", nil, ""},
+		"custom kind replaced":      {widget, "spec: {$patch: replace, size: 3}", all, widgetHead + "spec: {size: 3}"},
+		"another name":              {widget, "kind: Widget\nmetadata: {name: v}\nspec: {size: 2}", nil, widget},
+		"object deleted":            {widget, widgetHead + "$patch: delete", nil, ""},
+		"a namesake of a core kind": {knative, serviceHead + "spec: {size: 2}", nil, knative},
+		"a core kind":               {serviceHead, serviceHead + "spec: {type: NodePort}", nil, serviceHead + "spec: {type: NodePort}"},
+		"no apiVersion":             {knative, "kind: Service\n$patch: delete", nil, ""},
+		"another version":           {widget, "apiVersion: example.com/v2\n$patch: delete", nil, ""},
+		"a target over apiVersion":  {knative, serviceHead + "$patch: delete", all, ""},
 		"several, as saved on Windows": {widget, "\ufeff---\r\nspec: {size: 2}\r\n---\r\n# none\r\n---\r\n- {op: remove, path: /spec/parts}\r\n", all,
 			widgetHead + "spec: {size: 2, extra: {x: 1}}"},
 		"first annotation": {widgetHead, `[{"op":"add","path":"/metadata/annotations/a~1b","value":"c"}]`, all,
