@@ -191,8 +191,9 @@ func TestReads(t *testing.T) {
 func TestExplainWithholdsConfidentialText(t *testing.T) {
 	g := NewWithT(t)
 	_, err := NewCache().Parse("a\nb\n{{ hunter2 \" }}")
-	g.Expect(Explain(err, "Secret a/b, key k", true)).To(MatchError(HavePrefix("Secret a/b, key k, line 3: not valid")))
-	g.Expect(errors.Unwrap(errors.Unwrap(Explain(err, "x", true)))).To(Succeed())
+	explained := Explain(err, "Secret a/b, key k", true)
+	g.Expect(explained).To(MatchError(And(HavePrefix("Secret a/b, key k, line 3: not valid"), Not(ContainSubstring("hunter2")))))
+	g.Expect(errors.Is(explained, err)).To(BeFalse(), "the cause must not be reachable by unwrapping")
 }
 
 func TestMemoDropsTheLeastRecentlyUsed(t *testing.T) {

@@ -72,9 +72,9 @@ func TestMergeValues(t *testing.T) {
 
 func TestObjectsAreTheCallersOwn(t *testing.T) {
 	const text = "{apiVersion: v1, kind: ConfigMap, metadata: {name: own}}"
-	g := NewWithT(t)
-	for range 2 {
-		objects, err := NewCache().Objects("---\n# c\n" + text)
+	g, cache := NewWithT(t), NewCache()
+	for range 3 {
+		objects, err := cache.Objects("---\n# c\n" + text)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(objects[0].GetName()).To(Equal("own"))
 		objects[0].SetName("changed")
