@@ -20,14 +20,20 @@ import (
 	"github.com/davit-dev/davit/test/scene"
 )
 
+// exitsOn runs a command against server, checks its exit code, and returns all that it printed.
+func exitsOn(server *fleet.Server, code int, format string, args ...any) string {
+	GinkgoHelper()
+	got, out, errOut := davit("", "davit "+fmt.Sprintf(format, args...)+" --kubeconfig "+server.KubeconfigPath)
+	Expect(got).To(Equal(code), out+errOut)
+	return out + errOut
+}
+
 // No manager runs here, so the specs write the status that they need.
 var _ = Describe("On an API server", Ordered, ContinueOnFailure, func() {
 	var server *fleet.Server
 	exits := func(code int, format string, args ...any) string {
 		GinkgoHelper()
-		got, out, errOut := davit("", "davit "+fmt.Sprintf(format, args...)+" --kubeconfig "+server.KubeconfigPath)
-		Expect(got).To(Equal(code), out+errOut)
-		return out + errOut
+		return exitsOn(server, code, format, args...)
 	}
 	apply := func(ctx context.Context, format string, args ...any) {
 		GinkgoHelper()

@@ -64,17 +64,22 @@ Run it again to give a cluster a new token.`,
 		if !*wait {
 			return nil
 		}
-		return e.awaitConnection(cmd.Context(), v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: request.Key.Namespace, Name: args[0]}, *timeout)
+		return e.awaitConnection(cmd.Context(), v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: request.Key.Namespace, Name: args[0]}, expiry, *timeout)
 	}
 	return command
 }
 
-func (e *env) awaitConnection(ctx context.Context, id v1alpha1.ClusterID, timeout time.Duration) error {
+// awaitConnection waits for Ready in a status about the token that expires then. A new kubeconfig alone changes no generation.
+func (e *env) awaitConnection(ctx context.Context, id v1alpha1.ClusterID, expiry time.Time, timeout time.Duration) error {
 	say := e.sayOnce()
 	*e.flags.Namespace = id.Namespace
 	err := e.watch(ctx, timeout, func(fleet *state.Fleet) (bool, error) {
 		ready := fleet.Connection(id)
-		if ready == nil || ready.ObservedGeneration != fleet.Cluster(id).Object.GetGeneration() {
+		if ready == nil {
+			return false, nil
+		}
+		managed := fleet.Cluster(id).Object.(*v1alpha1.ManagedCluster)
+		if ready.ObservedGeneration != managed.Generation || !managed.Status.TokenExpiry.Equal(&metav1.Time{Time: expiry}) {
 			return false, nil
 		}
 		say(ready.Message)

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -64,26 +63,47 @@ func (e WorkloadError) Unwrap() error { return e.err }
 
 // Run registers the cluster, or gives one that is registered a new token. It returns when that token expires.
 func Run(ctx context.Context, management client.Client, r Request) (time.Time, error) {
+	old, err := storedKubeconfig(ctx, management, r.Key)
+	if err != nil {
+		return time.Time{}, err
+	}
 	// Whatever can be refused is, before the workload cluster is touched.
-	if err := check(ctx, management, r); err != nil {
+	if err := check(ctx, management, r, old); err != nil {
 		return time.Time{}, err
 	}
 	workload, err := client.New(r.Config, client.Options{})
 	if err != nil {
 		return time.Time{}, err
 	}
-	token, err := grant(ctx, workload, r)
-	if err != nil {
+	if err := grant(ctx, workload, r); err != nil {
 		return time.Time{}, WorkloadError{r.Config.Host, err}
 	}
-	kubeconfig, err := newKubeconfig(r, token.Token)
+	oldToken, _ := clusters.KubeconfigToken(old) // an unreadable kubeconfig has none
+	token, err := newToken(ctx, workload, r.Lifetime, oldToken)
+	if err != nil {
+		return time.Time{}, WorkloadError{r.Config.Host, fmt.Errorf("requesting a new token: %w", err)}
+	}
+	kubeconfig, err := newKubeconfig(r, token)
 	if err != nil {
 		return time.Time{}, err
 	}
-	return token.ExpirationTimestamp.Time, store(ctx, management, r, kubeconfig)
+	return expiryOf(token), store(ctx, management, r, kubeconfig)
 }
 
-func check(ctx context.Context, management client.Client, r Request) error {
+// storedKubeconfig returns the kubeconfig that the cluster is registered with, or nil.
+func storedKubeconfig(ctx context.Context, management client.Client, key client.ObjectKey) ([]byte, error) {
+	var managed v1alpha1.ManagedCluster
+	if err := management.Get(ctx, key, &managed); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	cluster, secret := clusters.FromManaged(&managed), &corev1.Secret{}
+	if err := management.Get(ctx, cluster.Secret(), secret); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return secret.Data[cluster.SecretKey], nil
+}
+
+func check(ctx context.Context, management client.Client, r Request, stored []byte) error {
 	kubeconfig, err := newKubeconfig(r, "")
 	if err == nil {
 		err = store(ctx, client.NewDryRunClient(management), r, kubeconfig)
@@ -94,16 +114,8 @@ func check(ctx context.Context, management client.Client, r Request) error {
 	if err != nil || r.Replace {
 		return err
 	}
-	var managed v1alpha1.ManagedCluster
-	if err := management.Get(ctx, r.Key, &managed); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	cluster, secret := clusters.FromManaged(&managed), &corev1.Secret{}
-	if err := management.Get(ctx, cluster.Secret(), secret); err != nil {
-		return client.IgnoreNotFound(err)
-	}
 	// A kubeconfig that cannot be read is what registering again is there to mend.
-	if old := serverOf(secret.Data[cluster.SecretKey]); old != "" && old != r.server() {
+	if old := serverOf(stored); old != "" && old != r.server() {
 		return fmt.Errorf("%s is the cluster at %s, not %s; choose another name, or pass --replace", r.Key, old, r.server())
 	}
 	return nil
@@ -123,14 +135,14 @@ func serverOf(kubeconfig []byte) string {
 	return ""
 }
 
-func grant(ctx context.Context, workload client.Client, r Request) (*authenticationv1.TokenRequestStatus, error) {
+func grant(ctx context.Context, workload client.Client, r Request) error {
 	const namespace = v1alpha1.SystemNamespace
 	subject := rbacv1ac.Subject().WithKind(rbacv1.ServiceAccountKind).WithNamespace(namespace).WithName(account)
 	roleRef := func(kind, name string) *rbacv1ac.RoleRefApplyConfiguration {
 		return rbacv1ac.RoleRef().WithAPIGroup(rbacv1.GroupName).WithKind(kind).WithName(name)
 	}
 	if err := workload.Get(ctx, client.ObjectKey{Name: r.ClusterRole}, &rbacv1.ClusterRole{}); err != nil {
-		return nil, err
+		return err
 	}
 	for _, obj := range []runtime.ApplyConfiguration{
 		corev1ac.Namespace(namespace),
@@ -142,12 +154,10 @@ func grant(ctx context.Context, workload client.Client, r Request) (*authenticat
 		rbacv1ac.RoleBinding(account, namespace).WithSubjects(subject).WithRoleRef(roleRef("Role", account)),
 	} {
 		if err := workload.Apply(ctx, obj, fieldOwner); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	owner := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account}}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(r.Lifetime.Seconds()))}}
-	return &request.Status, workload.SubResource("token").Create(ctx, owner, request)
+	return nil
 }
 
 // newKubeconfig returns a self-contained kubeconfig that trusts what the person's does, and holds only the token.
