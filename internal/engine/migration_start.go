@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -13,10 +14,13 @@ import (
 	"github.com/davit-dev/davit/internal/record"
 )
 
-// A cluster is fresh only if it has none of the profile's content, and the objects of a
-// template that waits for a lookup are not known. The rest of the content may be what
-// answers it, so that goes ahead under a provisional stamp, which tells it from content
-// that was there before. Each template is looked into before it is first applied.
+// A cluster is fresh only if it has none of the profile's content, and the objects of a template
+// that waits for a lookup, or of a chart that does not render, are not known. The rest of the
+// content may be what they need, so that goes ahead under a provisional stamp, which tells it
+// from content that was there before. Each of them is looked into before it is first applied.
+
+// renderAgain is the backstop for a chart that waits for an earlier one, whose completion is no event.
+const renderAgain = 10 * time.Second
 
 // unsettled reports whether it is still open at which version the cluster starts.
 func (p *pass) unsettled() bool {
@@ -35,11 +39,11 @@ func (p *pass) awaitedContent() error {
 
 // planStart decides the first stamp, and the steps that follow from it.
 func (p *pass) planStart(ctx context.Context) error {
-	stamp, awaited := p.safety.stamp, p.awaitedContent()
 	earlier, err := p.earlierContent(ctx)
 	if err != nil {
 		return err
 	}
+	stamp, awaited := p.safety.stamp, p.awaitedContent()
 	switch {
 	case earlier.found:
 		stamp.Cover(earlier.namespaces.UnsortedList()...)
@@ -87,10 +91,9 @@ func (p *pass) earlierContent(ctx context.Context) (*holdings, error) {
 func (p *pass) unrecordedContent(ctx context.Context) (*holdings, error) {
 	held, recorded := newHoldings(), p.remote.record.Claims()
 	recorded.Add(p.remote.record.Retained...)
-	unrecorded := plan{
-		sources:  p.plan.sources,
-		releases: slices.DeleteFunc(slices.Clone(p.plan.releases), func(u *releaseUnit) bool { return recorded.Has(u.ref()) }),
-	}
+	// The record alone does not tell: it also lists a release whose state could not be read.
+	installed := func(u *releaseUnit) bool { return recorded.Has(u.ref()) && u.state.Owner == p.owner }
+	unrecorded := plan{sources: p.plan.sources, releases: slices.DeleteFunc(slices.Clone(p.plan.releases), installed)}
 	// A survey does not look for what it knows to be deployed.
 	held.deployed = recorded
 	if err := p.survey(ctx, held, p.remote, &record.Record{}, unrecorded); err != nil || held.found {
@@ -99,20 +102,21 @@ func (p *pass) unrecordedContent(ctx context.Context) (*holdings, error) {
 	return held, p.surveyLeftovers(ctx, held, unrecorded.releases)
 }
 
-// surveyLeftovers adds the first object of a release that has no revisions, as after an uninstall that kept some.
+// surveyLeftovers adds the first object of a release that has no revisions, as after an
+// uninstall that kept some. If there is none, it holds back the charts that it could not look into.
 func (p *pass) surveyLeftovers(ctx context.Context, held *holdings, releases []*releaseUnit) error {
+	unrendered := map[*releaseUnit]error{}
 	for _, u := range releases {
 		if u.Err != nil || u.uninstall {
 			continue
 		}
 		_, wanted, err := p.engine.helm.Preview(ctx, p.helmTarget(), u.spec)
-		if fault.ClassOf(err) == fault.Invalid && len(p.plan.units()) > 1 {
-			// It may not render until the profile's other content is there.
-			continue
+		if fault.ClassOf(err) == fault.Invalid {
+			unrendered[u] = err
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", u.Name, err)
 		}
-		for _, ref := range object.RefsOf(wanted) {
+		for _, ref := range held.deployed.Without(object.RefsOf(wanted)) {
 			live, err := p.remote.Find(ctx, ref)
 			if err != nil {
 				return err
@@ -123,7 +127,33 @@ func (p *pass) surveyLeftovers(ctx context.Context, held *holdings, releases []*
 			}
 		}
 	}
+	p.holdUnrendered(unrendered)
 	return nil
+}
+
+// unrenderedError is why a chart could not be looked into.
+type unrenderedError struct{ error }
+
+func (e unrenderedError) Error() string {
+	return "whether the cluster needs the migrations is open until this chart renders: " + e.error.Error()
+}
+
+func (e unrenderedError) Unwrap() error { return e.error }
+
+// holdUnrendered keeps charts out of this pass, in which they might render once the rest is applied.
+// Behind a chart that is still being installed, that is a wait and no failure, unless later charts may go on.
+func (p *pass) holdUnrendered(causes map[*releaseUnit]error) {
+	behind := false
+	for _, u := range p.plan.releases {
+		if cause := causes[u]; cause != nil {
+			u.Err = fmt.Errorf("%s: %w", u.Name, unrenderedError{cause})
+			if behind && !p.spec.ContinueOnError {
+				u.Err = fault.Waitf(fault.ReasonOf(cause, ""), "%w", u.Err)
+				p.revisit(renderAgain)
+			}
+		}
+		behind = behind || u.Err == nil && !u.uninstall && u.state.Status != statusDeployed && u.state.Status != statusFailed
+	}
 }
 
 // stampStart writes the first stamp, or settles it. That comes before any backup, which must carry it.

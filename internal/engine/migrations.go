@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/diff"
+	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/migrate"
 )
 
@@ -56,7 +58,7 @@ func (p *pass) migrating() bool {
 
 // planMigrations finds the steps that are due on a cluster with no settled stamp. It changes nothing.
 func (p *pass) planMigrations(ctx context.Context) error {
-	if !p.migrating() && !p.unsettled() {
+	if len(p.safety.due) == 0 && !p.unsettled() {
 		return nil
 	}
 	if err := p.contentKnown(); err != nil || !p.unsettled() {
@@ -94,6 +96,10 @@ func (p *pass) refreshStamp(ctx context.Context) error {
 	if len(p.spec.Migrations) == 0 || stamp == nil || !stamp.Exists() || len(p.safety.due) > 0 {
 		return nil
 	}
+	content := p.deployedDigest()
+	if stamp.Covers(content) {
+		return nil
+	}
 	// What was found before the apply is out of date.
 	p.safety.held = nil
 	held, err := p.holdings(ctx)
@@ -101,7 +107,23 @@ func (p *pass) refreshStamp(ctx context.Context) error {
 		return err
 	}
 	stamp.Cover(held.namespaces.UnsortedList()...)
+	// Each try of a failing release is a new revision, and a write to the stamp would start the next at once.
+	if len(p.problems) == 0 {
+		stamp.NoteCovered(content)
+	}
 	return stamp.Refresh(ctx, p.remote.own.Client())
+}
+
+// deployedDigest changes whenever the namespaces of the profile's content may have.
+func (p *pass) deployedDigest() string {
+	parts := names(p.remote.record.Retained)
+	for _, u := range p.remote.record.Units {
+		parts = append(parts, names(u.Objects)...)
+	}
+	for _, u := range p.plan.releases {
+		parts = append(parts, u.key, cmp.Or(u.result.Edition, u.state.Edition()))
+	}
+	return digest.Of(parts)
 }
 
 // forgetCalledOffStep drops the gate of a step that was taken back unfinished, so that it gets a new backup if it comes again.

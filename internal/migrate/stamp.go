@@ -29,6 +29,7 @@ const (
 	keyVersion     = "version"
 	keyNamespaces  = "namespaces"
 	keyProvisional = "provisional"
+	keyCovered     = "covered"
 
 	// annotationCluster tells apart the stamps of registered clusters that share an API server.
 	annotationCluster = "davit.dev/cluster"
@@ -51,9 +52,11 @@ type Stamp struct {
 	Provisional bool
 
 	namespaces sets.Set[string]
-	profile    v1alpha1.ProfileID
-	cluster    v1alpha1.ClusterID
-	stored     *corev1.ConfigMap
+	// covered is a digest of the namespaces, and of the content that they were last found to cover.
+	covered string
+	profile v1alpha1.ProfileID
+	cluster v1alpha1.ClusterID
+	stored  *corev1.ConfigMap
 }
 
 // ReadStamp reads a stamp. It is absent only if the server says so.
@@ -71,7 +74,7 @@ func ReadStamp(ctx context.Context, reader client.Reader, profile v1alpha1.Profi
 		return nil, err
 	}
 	_, stamp.Provisional = stamp.stored.Data[keyProvisional]
-	stamp.namespaces = namespacesOf(stamp.stored)
+	stamp.namespaces, stamp.covered = namespacesOf(stamp.stored), stamp.stored.Data[keyCovered]
 	return stamp, nil
 }
 
@@ -106,9 +109,17 @@ func (s *Stamp) Occasion(step v1alpha1.Migration) string {
 // Cover adds, for the next write, namespaces that the version is about. A restore sets the stamp only together with one of them.
 func (s *Stamp) Cover(namespaces ...string) { s.namespaces.Insert(namespaces...).Delete("") }
 
-// Refresh stores the namespaces that Cover has added, if there are any.
+// NoteCovered notes, for the next write, that Cover was given all namespaces of the content with that digest.
+func (s *Stamp) NoteCovered(content string) { s.covered = s.coverage(content) }
+
+// Covers reports whether that was noted of the content, and the namespaces are as they were then.
+func (s *Stamp) Covers(content string) bool { return s.covered == s.coverage(content) }
+
+func (s *Stamp) coverage(content string) string { return digest.Of(content, sets.List(s.namespaces)) }
+
+// Refresh stores what Cover and NoteCovered have changed, if anything.
 func (s *Stamp) Refresh(ctx context.Context, c client.Writer) error {
-	if s.namespaces.Equal(namespacesOf(s.stored)) {
+	if s.namespaces.Equal(namespacesOf(s.stored)) && s.covered == s.stored.Data[keyCovered] {
 		return nil
 	}
 	return s.Write(ctx, c, s.Version, s.Provisional)
@@ -119,6 +130,9 @@ func (s *Stamp) Write(ctx context.Context, c client.Writer, version int64, provi
 	next := s.stored.DeepCopy()
 	next.Data = map[string]string{keyFormat: format, keyProfile: s.profile.String(), keyVersion: strconv.FormatInt(version, 10)}
 	setNamespaces(next, s.namespaces)
+	if s.covered != "" {
+		next.Data[keyCovered] = s.covered
+	}
 	if provisional {
 		next.Data[keyProvisional] = "true"
 	}

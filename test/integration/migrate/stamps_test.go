@@ -1,10 +1,16 @@
 package migrate_test
 
 import (
+	"context"
+	"net/http"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/migrate"
 	"github.com/davit-dev/davit/test/fleet"
 	. "github.com/davit-dev/davit/test/scene"
 )
@@ -13,6 +19,12 @@ import (
 func waitingFor(c *Cluster, input string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: " + c.Target + "}\ndata:\n" +
 		`  value: {{ lookup "v1" "ConfigMap" "` + c.Target + `" "` + input + `" | dig "metadata" "name" "" | required "no input yet" }}`
+}
+
+// needing is the chart "late", which does not render without the named ConfigMap.
+func needing(input string) Option {
+	return s.Chart(fleet.ConfigMapChart("late", "1.0.0").WithTemplate("needs.yaml",
+		`{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "`+input+`") }}{{ fail "no input yet" }}{{ end }}`))
 }
 
 var _ = Describe("The first stamp", func() {
@@ -49,6 +61,78 @@ var _ = Describe("The first stamp", func() {
 		shop := install(ctx, c, s.Manifests(ctx, "settings", waitingFor(c, "app")), steps(job(1)))
 		Expect(shop.On(c)()).To(beAt(1, 1, ""))
 		Expect(started(c)).To(BeZero())
+	})
+
+	DescribeTable("follows from a look into a chart that renders only after", func(ctx SpecContext, input func(context.Context) Option) {
+		used, fresh := s.Cluster(ctx, "used"), s.Cluster(ctx, "fresh")
+		put(ctx, used, "late", "", marksOf(used, "late"))
+		shop := s.Profile(ctx, "app", input(ctx), needing("app"), steps(job(1)))
+		for _, c := range []*Cluster{used, fresh} {
+			Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, "")))
+		}
+		Expect(finished(used)).To(Equal([]string{"step1"}))
+		Expect(started(fresh)).To(BeZero())
+	},
+		Entry("an earlier chart", func(context.Context) Option { return app("1.0.0") }),
+		Entry("the profile's manifests", func(ctx context.Context) Option { return s.Manifests(ctx, "input", ConfigMapDoc("app", "x")) }),
+	)
+
+	It("is open while a chart does not render, and is not settled by a failed read of its release", func(ctx SpecContext) {
+		c := s.Cluster(ctx, "a")
+		put(ctx, c, "late", "", marksOf(c, "late"))
+		shop := s.Profile(ctx, "app", app("1.0.0"), needing("input"), steps(job(1)))
+		Eventually(shop.On(c)).Should(And(HavePhase(v1alpha1.PhaseFailed), Mention("needs the migrations is open", "no input yet")))
+		Expect(c.ConfigMap("app")()).To(haveVersion("1.0.0"))
+		Expect(statusOf(shop, c).Migration.CurrentVersion).To(BeNil())
+
+		unread := c.Proxy.Inject(fleet.Match{Verbs: []string{"list"}, Resource: "secrets", Namespace: c.Target}, fleet.Refuse(http.StatusInternalServerError))
+		put(ctx, c, "input", "", "")
+		Eventually(shop.On(c)).ShouldNot(Mention("no input yet"))
+		unread.Lift()
+		Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, "")))
+		Expect(finished(c)).To(Equal([]string{"step1"}))
+	})
+
+	It("waits, and does not fail, while the chart that another needs is not ready", func(ctx SpecContext) {
+		c := s.Cluster(ctx, "a")
+		release := c.Kubelet.Hold(jobsOf(c))
+		slow := fleet.ConfigMapChart("app", "1.0.0").
+			WithTemplate("job.yaml", `{apiVersion: batch/v1, kind: Job, metadata: {name: setup},
+  spec: {template: {spec: {restartPolicy: Never, containers: [{name: setup, image: setup}]}}}}`).
+			WithTemplate("hook.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: input, annotations: {helm.sh/hook: post-install}}}`)
+		waits := func(chart *v1alpha1.HelmChart) { chart.Options = &v1alpha1.HelmOptions{Wait: true, WaitForJobs: true} }
+		shop := s.Profile(ctx, "app", s.Chart(slow, waits), needing("input"), steps(job(1)))
+		Eventually(shop.On(c)).Should(And(HavePhase(v1alpha1.PhaseWaiting), Mention("setup", "needs the migrations is open")))
+		release()
+		Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, "")))
+		Expect(finished(c)).To(BeEmpty())
+	})
+})
+
+var _ = Describe("A stamp's namespaces", func() {
+	It("follow an upgrade through a crash, and cost a converged pass no look at the release", func(ctx SpecContext) {
+		c := s.Cluster(ctx, "a")
+		shop := install(ctx, c, steps(job(1)))
+		other := s.Name("other")
+		Expect(c.Server.EnsureNamespace(ctx, other)).To(Succeed())
+		key := migrate.StampKey(shop.ProfileID, c.ID())
+		crash := c.Proxy.Inject(fleet.Match{Name: key.Name, Writes: true}, fleet.Stall().Times(1))
+		shop.Edit(ctx, s.Chart(fleet.ConfigMapChart("app", "2.0.0").WithTemplate("other.yaml",
+			`{apiVersion: v1, kind: ConfigMap, metadata: {name: other, namespace: `+other+`}}`)))
+		Eventually(crash.Hits).Should(Equal(1))
+		s.Manager.Kill()
+		Expect(s.Manager.Start(ctx)).To(Succeed())
+		Eventually(shop.On(c)).Should(BeProvisioned())
+		var stamp corev1.ConfigMap
+		Expect(c.Server.Client.Get(ctx, key, &stamp)).To(Succeed())
+		Expect(strings.Fields(stamp.Data["namespaces"])).To(ConsistOf(c.Target, other))
+
+		c.Proxy.ResetLog()
+		shop.Edit(ctx, Spec("timeout: 9m"))
+		Eventually(shop.On(c)).Should(And(HaveField("Spec.ClusterProfileSpec.Timeout", BeEquivalentTo("9m")), BeProvisioned()))
+		Expect(c.Proxy.Requests(fleet.Match{Verbs: []string{"get"}, Name: key.Name})).NotTo(BeEmpty())
+		Expect(c.Proxy.Requests(fleet.Match{Verbs: []string{"get"}, Resource: "secrets", Namespace: c.Target})).To(BeEmpty())
+		Expect(c.Proxy.Writes()).To(BeEmpty())
 	})
 })
 
