@@ -64,6 +64,6 @@ const (
 
 // The types of Secret that a profile may take manifests, values or patches from.
 const (
-	SecretType        = "davit.dev/profile"                        //nolint:gosec // a type name
-	SveltosSecretType = "addons.projectsveltos.io/cluster-profile" //nolint:gosec // a type name
+	SecretType        = "davit.dev/profile"
+	SveltosSecretType = "addons.projectsveltos.io/cluster-profile"
 )

@@ -156,7 +156,7 @@ func TestProfilesHaveEverySveltosField(t *testing.T) {
 		t.Run(plural, func(t *testing.T) {
 			g := NewWithT(t)
 			read := func(path string) []byte {
-				data, err := os.ReadFile("../../" + path) //nolint:gosec // a file of this repository
+				data, err := os.ReadFile("../../" + path)
 				g.Expect(err).NotTo(HaveOccurred())
 				return data
 			}

@@ -205,7 +205,7 @@ func (p *pass) describeRelease(u *releaseUnit, err error) {
 	}
 	summary := describeState(u.stored(), u.state)
 	if u.result.Revision > 0 {
-		summary.Status, summary.Revision, summary.ChartVersion = u.result.Status, int32(u.result.Revision), u.result.ChartVersion //nolint:gosec // revisions are small
+		summary.Status, summary.Revision, summary.ChartVersion = u.result.Status, int32(u.result.Revision), u.result.ChartVersion
 	}
 	if isConflict(err) {
 		summary.Status = statusConflict
@@ -234,7 +234,7 @@ func describeState(stored record.Release, state release.State) v1alpha1.HelmRele
 		ReleaseName:      stored.Name,
 		ReleaseNamespace: stored.Namespace,
 		ChartVersion:     state.ChartVersion,
-		Revision:         int32(state.Revision), //nolint:gosec // revisions are small
+		Revision:         int32(state.Revision),
 		Status:           cmp.Or(state.Status, statusAbsent),
 	}
 }

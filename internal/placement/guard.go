@@ -143,7 +143,7 @@ func record(recent []v1alpha1.WithdrawalCount, clusters int, now time.Time) []v1
 	if now.After(last.Time.Time) {
 		last.Time = metav1.NewTime(now)
 	}
-	last.Clusters += int32(clusters) //nolint:gosec // a number of clusters
+	last.Clusters += int32(clusters)
 	return recent
 }
 

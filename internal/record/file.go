@@ -22,7 +22,7 @@ import (
 
 // SecretType marks a record. It is a Secret because it holds lookup answers
 // and digests of secret values.
-const SecretType corev1.SecretType = "davit.dev/record" //nolint:gosec // a type name
+const SecretType corev1.SecretType = "davit.dev/record"
 
 const remotePrefix = "record-"
 

@@ -59,7 +59,7 @@ func (o *operation) checkTest(ctx context.Context, test *helmrelease.Hook, ref o
 	}
 	left := o.opts.timeout - o.clock.Since(test.LastRun.StartedAt.Time)
 	for _, reader := range []client.Reader{o.client, o.Reader} {
-		live, err := readOptional(ctx, reader, ref)
+		live, err := object.Read(ctx, reader, ref)
 		if err != nil {
 			return err
 		}

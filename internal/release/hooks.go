@@ -193,7 +193,7 @@ func finished(live *unstructured.Unstructured) (bool, error) {
 // absent. Its watch is its own, so that it leaves the caller no interest.
 func (o *operation) block(ctx context.Context, ref object.Ref, goal string, done func(*unstructured.Unstructured) (bool, error)) error {
 	check := func() (bool, error) {
-		live, err := readOptional(ctx, o.client, ref)
+		live, err := object.Read(ctx, o.client, ref)
 		if err != nil {
 			return false, err
 		}
@@ -231,15 +231,4 @@ func (o *operation) block(ctx context.Context, ref object.Ref, goal string, done
 			return fmt.Errorf("waiting for %s to %s: %w", ref, goal, context.Cause(o.Conn.Context()))
 		}
 	}
-}
-
-// readOptional returns nil for an object that does not exist.
-func readOptional(ctx context.Context, reader client.Reader, ref object.Ref) (*unstructured.Unstructured, error) {
-	live := ref.Empty()
-	if err := reader.Get(ctx, ref.Key(), live); apierrors.IsNotFound(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", ref, err)
-	}
-	return live, nil
 }

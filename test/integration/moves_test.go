@@ -15,14 +15,14 @@ var _ = Describe("A prune spares what is still wanted:", func() {
 	It("an object that moves from a chart to a manifest, until that drops it too", func(ctx SpecContext) {
 		a := s.Cluster(ctx, "a")
 		chart := fleet.ConfigMapChart("app", "1.0.0")
-		app := s.Profile(ctx, "app", s.Chart(chart.WithTemplate("moved.yaml", compatDoc(a.Target, "moved", "1"))))
+		app := s.Profile(ctx, "app", s.Chart(chart.WithTemplate("moved.yaml", configMapIn(a.Target, "moved", "1"))))
 		Eventually(app.On(a)).Should(BeProvisioned())
 		uid := a.UIDOf("v1", "ConfigMap", "moved")
 
 		app.Edit(ctx, s.Chart(chart.WithVersion("2.0.0")), s.Manifests(ctx, "app", ConfigMapDoc("moved", "2")))
 		Eventually(a.ConfigMap("app")).Should(HaveKeyWithValue("version", "2.0.0"))
 		Eventually(app.On(a)).Should(BeProvisioned())
-		Expect(a.ConfigMap("moved")()).To(compatValue("2"))
+		Expect(a.ConfigMap("moved")()).To(haveValue("2"))
 		Expect(a.UIDOf("v1", "ConfigMap", "moved")).To(Equal(uid))
 
 		app.Edit(ctx, Spec("policyRefs: []"))
@@ -32,7 +32,7 @@ var _ = Describe("A prune spares what is still wanted:", func() {
 	It("objects that move between a chart and a manifest, as a dry run foretells", func(ctx SpecContext) {
 		a := s.Cluster(ctx, "a")
 		chart := func(version, holds string) Option {
-			return s.Chart(fleet.NewChart("app", version).WithTemplate("a.yaml", compatDoc(a.Target, holds, "1")), func(c *v1alpha1.HelmChart) {
+			return s.Chart(fleet.NewChart("app", version).WithTemplate("a.yaml", configMapIn(a.Target, holds, "1")), func(c *v1alpha1.HelmChart) {
 				c.Options = &v1alpha1.HelmOptions{}
 				c.Options.UpgradeOptions.TakeOwnership = true
 			})
@@ -57,16 +57,16 @@ var _ = Describe("A prune spares what is still wanted:", func() {
 		to := func(where v1alpha1.DeploymentType) Option {
 			return func(spec *v1alpha1.ProfileSpec) { spec.PolicyRefs[0].DeploymentType = where }
 		}
-		app := s.Profile(ctx, "app", s.Manifests(ctx, "app", compatDoc(s.Namespace, "moved", "1")), to(v1alpha1.DeployLocal))
+		app := s.Profile(ctx, "app", s.Manifests(ctx, "app", configMapIn(s.Namespace, "moved", "1")), to(v1alpha1.DeployLocal))
 		Eventually(app.On(self)).Should(BeProvisioned())
 
-		app.Edit(ctx, to(v1alpha1.DeployRemote), s.Manifests(ctx, "fence", compatDoc(s.Namespace, "arrived", "1")))
-		Eventually(compatLocal("arrived")).Should(compatValue("1"))
+		app.Edit(ctx, to(v1alpha1.DeployRemote), s.Manifests(ctx, "fence", configMapIn(s.Namespace, "arrived", "1")))
+		Eventually(localConfigMap("arrived")).Should(haveValue("1"))
 		Eventually(app.On(self)).Should(BeProvisioned())
-		Expect(compatLocal("moved")()).To(compatValue("1"))
+		Expect(localConfigMap("moved")()).To(haveValue("1"))
 
 		app.Delete(ctx)
-		Eventually(compatLocal("moved")).Should(BeGone())
+		Eventually(localConfigMap("moved")).Should(BeGone())
 	})
 
 	It("the Namespace of a wanted object, even with dataPolicy Delete", func(ctx SpecContext) {

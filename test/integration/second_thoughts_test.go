@@ -66,7 +66,7 @@ var _ = Describe("Second thoughts:", func() {
 			app := s.Profile(ctx, "app", s.Manifests(ctx, "app", original))
 			Eventually(app.On(b.Cluster)).Should(BeProvisioned())
 			s.Manifests(ctx, "app", original+ConfigMapDoc("extra", "1")+ConfigMapDoc("Invalid_", "1"))
-			Eventually(app.On(b.Cluster)).Should(compatFail("Invalid_"))
+			Eventually(app.On(b.Cluster)).Should(failWith("Invalid_"))
 			Expect(b.ConfigMap("extra")()).NotTo(BeGone())
 
 			s.Manifests(ctx, "app", original)

@@ -113,7 +113,7 @@ var _ = Describe("Shards", func() {
 	It("keep a Local object that another shard's cluster still uses", func(ctx SpecContext) {
 		start(ctx, "x")
 		a := s.Cluster(ctx, "a", inShard("x"))
-		s.Manifests(ctx, "app", compatDoc(s.Namespace, "shared", "1"))
+		s.Manifests(ctx, "app", configMapIn(s.Namespace, "shared", "1"))
 		app := s.Profile(ctx, "app", Spec("policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]"))
 		Eventually(app.On(a)).Should(BeProvisioned())
 		b := s.Cluster(ctx, "b")
@@ -121,10 +121,10 @@ var _ = Describe("Shards", func() {
 
 		a.Edit(ctx, Unselected)
 		Eventually(app.On(a)).Should(BeGone())
-		Expect(compatLocal("shared")()).To(compatValue("1"))
+		Expect(localConfigMap("shared")()).To(haveValue("1"))
 		b.Edit(ctx, Unselected)
 		Eventually(app.On(b)).Should(BeGone())
-		Expect(compatLocal("shared")()).To(BeGone())
+		Expect(localConfigMap("shared")()).To(BeGone())
 	})
 
 	It("leave no cluster looking protected when their manager is missing", func(ctx SpecContext) {

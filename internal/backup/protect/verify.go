@@ -89,7 +89,7 @@ func (p *pass) passed(ctx context.Context, b *velero.Backup) (*verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	volumes := int32(len(copied)) + b.Status.VolumeSnapshotsCompleted //nolint:gosec // a count of objects
+	volumes := int32(len(copied)) + b.Status.VolumeSnapshotsCompleted
 	if p.spec.Volumes != v1alpha1.VolumesSnapshotMove {
 		volumes += b.Status.CSIVolumeSnapshotsCompleted
 	}

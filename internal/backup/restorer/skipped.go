@@ -46,7 +46,7 @@ func (p *pass) noteSkipped(ctx context.Context, wave *v1alpha1.WaveStatus) error
 		return nil
 	}
 	skipped := skippedIn(list)
-	wave.Skipped = int32(len(skipped)) //nolint:gosec // the list's size is limited
+	wave.Skipped = int32(len(skipped))
 	wave.SkippedObjects = skipped[:min(len(skipped), maxSkippedNames)]
 	p.status.Skipped += wave.Skipped
 	return nil

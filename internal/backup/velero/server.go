@@ -29,9 +29,9 @@ const (
 // The Secret and key of the password that encrypts volume data, and the public
 // value that Velero puts there if it finds none.
 const (
-	PasswordSecret  = "velero-repo-credentials" //nolint:gosec // a name
+	PasswordSecret  = "velero-repo-credentials"
 	PasswordKey     = "repository-password"
-	DefaultPassword = "static-passw0rd" //nolint:gosec // published in Velero's source
+	DefaultPassword = "static-passw0rd" // Published in Velero's source
 )
 
 const (

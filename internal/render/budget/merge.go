@@ -30,7 +30,7 @@ func (m *Meter) merger(name string) func(map[string]any, ...map[string]any) (any
 			if err != nil && (m.err != nil || strings.HasPrefix(name, "must")) {
 				return nil, err
 			} else if err != nil {
-				return "", nil //nolint:nilerr // As in Sprig.
+				return "", nil // As in Sprig.
 			}
 		}
 		return destination, nil

@@ -26,14 +26,14 @@ var _ = Describe("Content", func() {
 
 	It("is built by Kustomize with components and values, and pruned", func(ctx SpecContext) {
 		source := func(resources string) {
-			compatKustomization(ctx, "tree",
+			putKustomization(ctx, "tree",
 				"base/kustomization.yaml", "resources: "+resources,
-				"base/one.yaml", compatDoc("default", "one", "{{ .Site }}"), "base/two.yaml", compatDoc("default", "two", "{{ .Size }}"),
+				"base/one.yaml", configMapIn("default", "one", "{{ .Site }}"), "base/two.yaml", configMapIn("default", "two", "{{ .Size }}"),
 				"a/kustomization.yaml", "resources: [../base]\nnamePrefix: a-",
 				"extra/kustomization.yaml", "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\ncommonAnnotations: {extra: added}")
 		}
 		source("[one.yaml, two.yaml]")
-		compatHold(ctx, "values", map[string][]byte{"Size": []byte("large")})
+		putFiles(ctx, "values", map[string][]byte{"Size": []byte("large")})
 		app := s.Profile(ctx, "app", Spec(`
 kustomizationRefs:
 - kind: ConfigMap
@@ -44,8 +44,8 @@ kustomizationRefs:
   valuesFrom: [{kind: ConfigMap, name: values}]
   targetNamespace: `+a.Target))
 		Eventually(app.On(a)).Should(BeProvisioned())
-		Expect(a.ConfigMap("a-one")()).To(compatValue("site-a"))
-		Expect(a.ConfigMap("a-two")()).To(compatValue("large"))
+		Expect(a.ConfigMap("a-one")()).To(haveValue("site-a"))
+		Expect(a.ConfigMap("a-two")()).To(haveValue("large"))
 		Expect(Must(a.Get("v1", "ConfigMap", "a-one")()).GetAnnotations()).To(HaveKeyWithValue("extra", "added"))
 
 		source("[one.yaml]")
@@ -55,9 +55,9 @@ kustomizationRefs:
 	})
 
 	It("of all three kinds gets patches, extra labels and extra annotations, and loses them again", func(ctx SpecContext) {
-		compatKustomization(ctx, "tree", "kustomization.yaml", "resources: [a.yaml]", "a.yaml", compatDoc(a.Target, "built", "1"))
+		putKustomization(ctx, "tree", "kustomization.yaml", "resources: [a.yaml]", "a.yaml", configMapIn(a.Target, "built", "1"))
 		patchFrom := func(value string) {
-			compatHold(ctx, "patches", map[string][]byte{"p": []byte(`{target: {kind: ConfigMap}, patch: '[{op: add, path: /data/from, value: ` + value + `}]'}`)})
+			putFiles(ctx, "patches", map[string][]byte{"p": []byte(`{target: {kind: ConfigMap}, patch: '[{op: add, path: /data/from, value: ` + value + `}]'}`)})
 		}
 		patchFrom("first")
 		app := s.Profile(ctx, "app", s.Chart(fleet.ConfigMapChart("chart", "1.0.0")), s.Manifests(ctx, "raw", ConfigMapDoc("raw", "1")), Spec(`
@@ -89,48 +89,48 @@ extraAnnotations: {contact: ops}`))
 		document := s.Repository.Put("/app.yaml", []byte(ConfigMapDoc("web", "1")))
 		registry := fleet.NewRegistry()
 		DeferCleanup(registry.Close)
-		Must(registry.PushFiles("tree", "v1", map[string][]byte{"kustomization.yaml": []byte("resources: [a.yaml]"), "a.yaml": []byte(compatDoc(a.Target, "oci", "1"))}))
+		Must(registry.PushFiles("tree", "v1", map[string][]byte{"kustomization.yaml": []byte("resources: [a.yaml]"), "a.yaml": []byte(configMapIn(a.Target, "oci", "1"))}))
 		app := s.Profile(ctx, "app", Spec(fmt.Sprintf(`
 policyRefs: [{remoteURL: {url: %q, template: true, interval: 1s}}]
 kustomizationRefs: [{remoteURL: {url: "oci://%s/tree:v1", plainHTTP: true}}]`, document, registry.Host)))
 		Eventually(app.On(a)).Should(BeProvisioned())
-		Expect(a.ConfigMap("oci")()).To(compatValue("1"))
+		Expect(a.ConfigMap("oci")()).To(haveValue("1"))
 		s.Repository.Put("/app.yaml", []byte(ConfigMapDoc("web", "2")))
-		Eventually(a.ConfigMap("web")).Should(compatValue("2"))
+		Eventually(a.ConfigMap("web")).Should(haveValue("2"))
 	})
 
 	It("is recreated for a change to an immutable field only with force", func(ctx SpecContext) {
 		app := s.Profile(ctx, "app", s.Manifests(ctx, "app", ConfigMapDoc("fixed", "1")+"immutable: true"))
 		Eventually(app.On(a)).Should(BeProvisioned())
 		s.Manifests(ctx, "app", ConfigMapDoc("fixed", "2")+"immutable: true")
-		Eventually(app.On(a)).Should(compatFail("immutable"))
+		Eventually(app.On(a)).Should(failWith("immutable"))
 
 		app.Edit(ctx, Spec("{syncMode: DryRun, policyRefs: [{kind: ConfigMap, name: app, force: true}]}"))
 		Eventually(app.On(a)).Should(HaveReason(v1alpha1.ReasonDryRun))
 		Expect(Must(app.On(a)()).Status.DryRun.Changes).To(ConsistOf(HaveField("Diff", ContainSubstring("created again"))))
 		Expect(a.DeletedNames("configmaps")).To(BeEmpty())
 		app.Edit(ctx, Spec("syncMode: Continuous"))
-		Eventually(a.ConfigMap("fixed")).Should(compatValue("2"))
+		Eventually(a.ConfigMap("fixed")).Should(haveValue("2"))
 	})
 
 	It("after a failure is deployed only with continueOnError", func(ctx SpecContext) {
 		app := s.Profile(ctx, "app",
 			s.Chart(fleet.NewChart("bad", "1.0.0").WithTemplate("bad.yaml", `{{ fail "no good" }}`)), s.Chart(fleet.ConfigMapChart("chart", "1.0.0")),
 			s.Manifests(ctx, "bad", ConfigMapDoc("B_", "1")), s.Manifests(ctx, "raw", ConfigMapDoc("raw", "1")))
-		Eventually(app.On(a)).Should(compatFail("no good", "B_"))
+		Eventually(app.On(a)).Should(failWith("no good", "B_"))
 		Expect(a.ConfigMap("chart")()).To(BeGone())
 		Expect(a.ConfigMap("raw")()).To(BeGone())
 
 		app.Edit(ctx, Spec("continueOnError: true"))
 		Eventually(a.ConfigMap("chart")).ShouldNot(BeGone())
 		Eventually(a.ConfigMap("raw")).ShouldNot(BeGone())
-		Eventually(app.On(a)).Should(compatFail("no good", "B_"))
+		Eventually(app.On(a)).Should(failWith("no good", "B_"))
 	})
 
 	It("is not tried again after maxConsecutiveFailures, until an input changes", func(ctx SpecContext) {
 		refusal := a.Proxy.Inject(fleet.Match{Resource: "configmaps", Writes: true}, fleet.Refuse(403))
 		app := s.Profile(ctx, "app", Spec("maxConsecutiveFailures: 2"), s.Manifests(ctx, "app", ConfigMapDoc("raw", "1")))
-		Eventually(app.On(a)).Should(And(compatFail("maxConsecutiveFailures"), HaveField("Status.ConsecutiveFailures", BeEquivalentTo(2))))
+		Eventually(app.On(a)).Should(And(failWith("maxConsecutiveFailures"), HaveField("Status.ConsecutiveFailures", BeEquivalentTo(2))))
 		refusal.Lift()
 		Consistently(a.ConfigMap("raw"), "3s").Should(BeGone(), "the third attempt would have come after two seconds")
 		s.Manifests(ctx, "app", ConfigMapDoc("raw", "2"))
@@ -142,7 +142,7 @@ kustomizationRefs: [{remoteURL: {url: "oci://%s/tree:v1", plainHTTP: true}}]`, d
 		app := s.Profile(ctx, "app", s.Chart(fleet.ConfigMapChart("app", "1.0.0")))
 		Eventually(app.On(a)).Should(BeProvisioned())
 		other := s.Profile(ctx, "other", Spec("tier: 1"), s.Release("app", "1.0.0", uninstall))
-		Eventually(other.On(a)).Should(compatFail(app.Name))
+		Eventually(other.On(a)).Should(failWith(app.Name))
 		Expect(a.ConfigMap("app")()).NotTo(BeGone())
 
 		app.Edit(ctx, EditChart(uninstall))
@@ -193,26 +193,26 @@ kustomizationRefs: [{remoteURL: {url: "oci://%s/tree:v1", plainHTTP: true}}]`, d
 		var clusters []*Cluster
 		for i, save := range forms {
 			name := fmt.Sprint("form", i)
-			manifest := strings.TrimPrefix(compatDoc(a.Target, name+"-raw", "é"), "---\n")
-			compatHold(ctx, name, map[string][]byte{"a": []byte(save(manifest))})
-			compatHold(ctx, name+"-values", map[string][]byte{"a": []byte(save("message: |\n  é\n  two\nother: 1\n"))})
-			compatKustomization(ctx, name+"-tree", "kustomization.yaml", save("namePrefix: built-\nresources:\n- a.yaml\n"), "a.yaml", save(manifest))
+			manifest := strings.TrimPrefix(configMapIn(a.Target, name+"-raw", "é"), "---\n")
+			putFiles(ctx, name, map[string][]byte{"a": []byte(save(manifest))})
+			putFiles(ctx, name+"-values", map[string][]byte{"a": []byte(save("message: |\n  é\n  two\nother: 1\n"))})
+			putKustomization(ctx, name+"-tree", "kustomization.yaml", save("namePrefix: built-\nresources:\n- a.yaml\n"), "a.yaml", save(manifest))
 			opts = append(opts, s.Chart(fleet.ConfigMapChart(name, "1.0.0"), func(c *v1alpha1.HelmChart) {
 				c.ValuesFrom = []v1alpha1.ValueRef{{Kind: "ConfigMap", Name: name + "-values"}}
 			}), func(spec *v1alpha1.ProfileSpec) {
 				spec.PolicyRefs = append(spec.PolicyRefs, v1alpha1.PolicyRef{SourceRef: v1alpha1.SourceRef{Kind: "ConfigMap", Name: name}})
 				spec.KustomizationRefs = append(spec.KustomizationRefs, v1alpha1.KustomizationRef{SourceRef: v1alpha1.SourceRef{Kind: "ConfigMap", Name: name + "-tree"}})
 			})
-			clusters = append(clusters, s.Cluster(ctx, name, compatGroup("saved"), func(c *fleet.Cluster) { c.Kubeconfig = []byte(save(string(c.Kubeconfig))) }))
+			clusters = append(clusters, s.Cluster(ctx, name, inGroup("saved"), func(c *fleet.Cluster) { c.Kubeconfig = []byte(save(string(c.Kubeconfig))) }))
 		}
-		a.Edit(ctx, compatGroup("clean"))
-		app := s.Profile(ctx, "app", append(opts, compatOnly("clean"), Spec("continueOnError: true"))...)
-		probe := s.Profile(ctx, "probe", compatOnly("saved"), s.Manifests(ctx, "probe", ConfigMapDoc("probe", "1")))
+		a.Edit(ctx, inGroup("clean"))
+		app := s.Profile(ctx, "app", append(opts, onlyGroup("clean"), Spec("continueOnError: true"))...)
+		probe := s.Profile(ctx, "probe", onlyGroup("saved"), s.Manifests(ctx, "probe", ConfigMapDoc("probe", "1")))
 		Eventually(app.On(a)).Should(BeProvisioned())
 		for _, c := range clusters {
 			Expect(a.ConfigMap(c.Name)()).To(HaveKeyWithValue("message", "é\ntwo\n"))
-			Expect(a.ConfigMap(c.Name + "-raw")()).To(compatValue("é"))
-			Expect(a.ConfigMap("built-" + c.Name + "-raw")()).To(compatValue("é"))
+			Expect(a.ConfigMap(c.Name + "-raw")()).To(haveValue("é"))
+			Expect(a.ConfigMap("built-" + c.Name + "-raw")()).To(haveValue("é"))
 			Eventually(probe.On(c)).Should(BeProvisioned())
 		}
 	})
@@ -222,32 +222,32 @@ var _ = Describe("Local content", func() {
 	It("is made for each cluster, and a shared object stays until the last cluster is gone", func(ctx SpecContext) {
 		a, b := s.Cluster(ctx, "a"), s.Cluster(ctx, "b")
 		source := func(value string) {
-			s.Manifests(ctx, "app", compatDoc(s.Namespace, "for-{{ .Cluster.metadata.name }}", "1")+compatDoc(s.Namespace, "shared", value))
+			s.Manifests(ctx, "app", configMapIn(s.Namespace, "for-{{ .Cluster.metadata.name }}", "1")+configMapIn(s.Namespace, "shared", value))
 		}
 		source("1")
-		b.Edit(ctx, compatGroup("later"))
-		a.Edit(ctx, compatGroup("now"))
-		app := s.Profile(ctx, "app", compatOnly("now"), Spec("policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]"))
+		b.Edit(ctx, inGroup("later"))
+		a.Edit(ctx, inGroup("now"))
+		app := s.Profile(ctx, "app", onlyGroup("now"), Spec("policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]"))
 		Eventually(app.On(a)).Should(BeProvisioned())
-		b.Edit(ctx, compatGroup("now"))
+		b.Edit(ctx, inGroup("now"))
 		Eventually(app.On(b)).Should(BeProvisioned())
-		Expect(compatLocal("for-b")()).NotTo(BeGone())
+		Expect(localConfigMap("for-b")()).NotTo(BeGone())
 
 		By("following an edit while the cluster that made it is offline")
 		a.Proxy.Cut()
 		Eventually(app.On(a)).Should(HaveReason(v1alpha1.ReasonClusterUnreachable))
 		source("2")
-		Eventually(compatLocal("shared")).Should(compatValue("2"))
+		Eventually(localConfigMap("shared")).Should(haveValue("2"))
 
 		By("outliving a deleted cluster")
 		Expect(s.Management.Unregister(ctx, b.Cluster)).To(Succeed())
 		Eventually(app.On(b)).Should(BeGone())
-		Expect(compatLocal("for-b")()).To(BeGone())
-		Expect(compatLocal("shared")()).To(compatValue("2"))
+		Expect(localConfigMap("for-b")()).To(BeGone())
+		Expect(localConfigMap("shared")()).To(haveValue("2"))
 
 		Expect(s.Management.Unregister(ctx, a.Cluster)).To(Succeed())
 		Eventually(app.On(a)).Should(BeGone())
-		Expect(compatLocal("for-a")()).To(BeGone())
-		Expect(compatLocal("shared")()).To(BeGone())
+		Expect(localConfigMap("for-a")()).To(BeGone())
+		Expect(localConfigMap("shared")()).To(BeGone())
 	})
 })

@@ -18,7 +18,7 @@ import (
 	. "github.com/davit-dev/davit/test/scene"
 )
 
-func compatParse(text string) *unstructured.Unstructured {
+func parseObject(text string) *unstructured.Unstructured {
 	GinkgoHelper()
 	obj := &unstructured.Unstructured{}
 	Expect(yaml.Unmarshal([]byte(text), obj)).To(Succeed())
@@ -69,7 +69,7 @@ spec:
 
 	It("an object that Sveltos applied restarts nothing, and its marks and dropped fields go away", func(ctx SpecContext) {
 		const marks = "labels: {projectsveltos.io/reason: Resources}, annotations: {projectsveltos.io/owner-name: app, projectsveltos.io/hash: 'sha256:0'}"
-		Expect(a.Server.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(compatParse(deployment(marks, "minReadySeconds: 5"))),
+		Expect(a.Server.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(parseObject(deployment(marks, "minReadySeconds: 5"))),
 			client.FieldOwner("application/apply-patch"))).To(Succeed())
 		a.MergePatch(ctx, "apps/v1", "Deployment", "app", `{"spec": {"replicas": 3}}`)
 		before := Must(live())
@@ -103,7 +103,7 @@ var _ = Describe("What Davit does not support", func() {
 			"metricSource":                    "preDeleteChecks: [{name: a, featureID: Helm, metricSource: {url: 'http://metrics.invalid'}}]",
 		} {
 			for _, kind := range []v1alpha1.ProfileKind{v1alpha1.KindClusterProfile, v1alpha1.KindProfile} {
-				profile := compatParse(fmt.Sprintf("{apiVersion: davit.dev/v1alpha1, kind: %s, metadata: {name: a, namespace: %s}, spec: {%s}}", kind, s.Namespace, spec))
+				profile := parseObject(fmt.Sprintf("{apiVersion: davit.dev/v1alpha1, kind: %s, metadata: {name: a, namespace: %s}, spec: {%s}}", kind, s.Namespace, spec))
 				Expect(s.Management.Client.Create(ctx, profile, client.DryRunAll, client.FieldValidation("Strict"))).
 					To(MatchError(ContainSubstring(name + " is not supported")))
 			}
@@ -114,6 +114,6 @@ var _ = Describe("What Davit does not support", func() {
 		a := s.Cluster(ctx, "a")
 		Expect(s.Management.Apply(ctx, "{apiVersion: v1, kind: ConfigMap, metadata: {name: lua, namespace: "+s.Namespace+
 			", annotations: {projectsveltos.io/lua: ok}}, data: {a: 'function evaluate() end'}}")).To(Succeed())
-		Eventually(s.Profile(ctx, "app", Spec("policyRefs: [{kind: ConfigMap, name: lua}]")).On(a)).Should(compatFail("Lua", "not supported"))
+		Eventually(s.Profile(ctx, "app", Spec("policyRefs: [{kind: ConfigMap, name: lua}]")).On(a)).Should(failWith("Lua", "not supported"))
 	})
 })

@@ -26,7 +26,7 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 	expectOwner := func(owner *Profile, name string) {
 		GinkgoHelper()
 		Eventually(a.ConfigMap("release")).Should(HaveKeyWithValue("message", name))
-		Eventually(a.ConfigMap("object")).Should(compatValue(name))
+		Eventually(a.ConfigMap("object")).Should(haveValue(name))
 		Eventually(owner.On(a)).Should(BeProvisioned())
 		Expect(a.DeletedNames("configmaps")).To(BeEmpty(), "nothing is ever recreated")
 	}
@@ -46,8 +46,8 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 	}
 
 	BeforeEach(func(ctx SpecContext) {
-		a = s.Cluster(ctx, "a", compatGroup("old"))
-		first = rival(ctx, "first", compatOnly("old"))
+		a = s.Cluster(ctx, "a", inGroup("old"))
+		first = rival(ctx, "first", onlyGroup("old"))
 		expectOwner(first, "first")
 	})
 
@@ -141,9 +141,9 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 		second := rival(ctx, "second", Spec("tier: 200"))
 		expectLoser(second, first)
 		for range 3 {
-			first.Edit(ctx, compatOnly("none"))
+			first.Edit(ctx, onlyGroup("none"))
 			Eventually(first.On(a)).Should(Or(BeGone(), HaveField("Spec.Withdraw", true)))
-			first.Edit(ctx, compatOnly("old"))
+			first.Edit(ctx, onlyGroup("old"))
 			Eventually(first.On(a)).Should(And(Not(BeGone()), HaveField("Spec.Withdraw", false)))
 		}
 		expectOwner(first, "first")
@@ -155,7 +155,7 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 		move := func(ctx context.Context) {
 			GinkgoHelper()
 			Eventually(second.Get).Should(HaveField("Status.ObservedGeneration", BeEquivalentTo(1)))
-			a.Edit(ctx, compatGroup("new"))
+			a.Edit(ctx, inGroup("new"))
 			Eventually(first.On(a)).Should(And(HavePhase(v1alpha1.PhaseRemoving), Mention(second.Name, "takes it over")))
 		}
 		AfterEach(func() {
@@ -164,7 +164,7 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 		})
 
 		It("although the new summary is late", func(ctx SpecContext) {
-			second = rival(ctx, "second", compatOnly("new"))
+			second = rival(ctx, "second", onlyGroup("new"))
 			stall := s.ManagementProxy.Inject(fleet.Match{Resource: "clustersummaries", Verbs: []string{"create"}}, fleet.Stall())
 			move(ctx)
 			stall.Lift()
@@ -173,9 +173,9 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 		It("although the new profile's manifests are still being fetched", func(ctx SpecContext) {
 			slow := fleet.NewRepository()
 			DeferCleanup(slow.Close)
-			url := slow.Put("/a.yaml", []byte(compatDoc(a.Target, "object", "second")))
+			url := slow.Put("/a.yaml", []byte(configMapIn(a.Target, "object", "second")))
 			slow.Stall()
-			second = s.Profile(ctx, "second", compatOnly("new"), s.Release("release", "1.0.0", Values("message: second")),
+			second = s.Profile(ctx, "second", onlyGroup("new"), s.Release("release", "1.0.0", Values("message: second")),
 				Spec(fmt.Sprintf("policyRefs: [{remoteURL: {url: %q}}]", url)))
 			move(ctx)
 			Eventually(a.ConfigMap("release")).Should(HaveKeyWithValue("message", "second"))
@@ -184,9 +184,9 @@ var _ = Describe("Two profiles that want one release and one object", func() {
 		})
 
 		It("although the new profile's rollout window is full", func(ctx SpecContext) {
-			blocker := s.Cluster(ctx, "blocker", compatGroup("new"))
+			blocker := s.Cluster(ctx, "blocker", inGroup("new"))
 			stall := blocker.Proxy.Inject(fleet.Match{Resource: "configmaps", Writes: true}, fleet.Stall())
-			second = rival(ctx, "second", compatOnly("new"), Spec("maxUpdate: 1"))
+			second = rival(ctx, "second", onlyGroup("new"), Spec("maxUpdate: 1"))
 			Eventually(stall.Hits).Should(BeNumerically(">", 0))
 			move(ctx)
 			Eventually(second.On(a)).Should(HaveReason(v1alpha1.ReasonRolloutPending))

@@ -147,9 +147,9 @@ var _ = Describe("A fleet-wide removal", func() {
 	var base, app *Profile
 	start := func(ctx context.Context, guard string) {
 		GinkgoHelper()
-		clusters = []*Cluster{s.Cluster(ctx, "a", compatGroup("prod")), s.Cluster(ctx, "b", compatGroup("prod"))}
+		clusters = []*Cluster{s.Cluster(ctx, "a", inGroup("prod")), s.Cluster(ctx, "b", inGroup("prod"))}
 		base = s.Profile(ctx, "base", NoSelector, s.Manifests(ctx, "base", ConfigMapDoc("base", "1")))
-		app = s.Profile(ctx, "app", compatOnly("prod"), DependsOn(base), Spec(guard), s.Chart(fleet.ConfigMapChart("app", "1.0.0")))
+		app = s.Profile(ctx, "app", onlyGroup("prod"), DependsOn(base), Spec(guard), s.Chart(fleet.ConfigMapChart("app", "1.0.0")))
 		for _, c := range clusters {
 			Eventually(app.On(c)).Should(BeProvisioned())
 			c.Proxy.ResetLog()
@@ -173,12 +173,12 @@ var _ = Describe("A fleet-wide removal", func() {
 
 	It("by a mistyped selector waits for approval, and costs nothing to undo", func(ctx SpecContext) {
 		start(ctx, "maxWithdraw: 1")
-		app.Edit(ctx, compatOnly("prdo"))
+		app.Edit(ctx, onlyGroup("prdo"))
 		expectHeld()
-		app.Edit(ctx, compatOnly("prod"))
+		app.Edit(ctx, onlyGroup("prod"))
 		Eventually(app.Get).Should(HaveField("Status.PendingApproval", BeNil()))
 
-		app.Edit(ctx, compatOnly("none"))
+		app.Edit(ctx, onlyGroup("none"))
 		Expect(s.Manager.Restart(ctx)).To(Succeed())
 		expectHeld()
 		approve(ctx)

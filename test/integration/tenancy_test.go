@@ -19,10 +19,10 @@ import (
 	. "github.com/davit-dev/davit/test/scene"
 )
 
-const compatPrivate = "not-for-tenants"
+const privateValue = "not-for-tenants"
 
-// compatAsTenant labels a profile that selects nothing, and then lets it select the scene's clusters.
-func compatAsTenant(ctx context.Context, p *Profile, labels map[string]string) *Profile {
+// asTenant labels a profile that selects nothing, and then lets it select the scene's clusters.
+func asTenant(ctx context.Context, p *Profile, labels map[string]string) *Profile {
 	GinkgoHelper()
 	patch := Must(json.Marshal(map[string]any{
 		"metadata": map[string]any{"labels": labels},
@@ -32,8 +32,8 @@ func compatAsTenant(ctx context.Context, p *Profile, labels map[string]string) *
 	return p
 }
 
-// compatGrant lets the scene's ServiceAccount "tenant" do anything to some resources in a namespace.
-func compatGrant(ctx context.Context, server *fleet.Server, namespace, resources string) {
+// grantTenant lets the scene's ServiceAccount "tenant" do anything to some resources in a namespace.
+func grantTenant(ctx context.Context, server *fleet.Server, namespace, resources string) {
 	GinkgoHelper()
 	Expect(server.Apply(ctx, fmt.Sprintf(`
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: tenant, namespace: %[1]s}, rules: [{apiGroups: [""], resources: [%[2]s], verbs: ["*"]}]}
@@ -52,7 +52,7 @@ var _ = Describe("A Profile", func() {
 		a = s.Cluster(ctx, "a")
 		other = Must(s.Management.NewNamespace(ctx, "other"))
 		Expect(s.Management.Apply(ctx, fmt.Sprintf(
-			"{apiVersion: v1, kind: ConfigMap, metadata: {name: private, namespace: %s}, data: {a: %q}}", other, compatDoc(a.Target, "private", compatPrivate)))).To(Succeed())
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: private, namespace: %s}, data: {a: %q}}", other, configMapIn(a.Target, "private", privateValue)))).To(Succeed())
 	})
 
 	It("reaches only the clusters of its namespace", func(ctx SpecContext) {
@@ -67,9 +67,9 @@ var _ = Describe("A Profile", func() {
 	It("cannot reach another namespace, or the manager's files and environment", func(ctx SpecContext) {
 		dir := GinkgoT().TempDir()
 		file, schema := filepath.Join(dir, "private.yaml"), filepath.Join(dir, "private.json")
-		Expect(os.WriteFile(file, []byte(compatDoc(a.Target, "private", compatPrivate)), 0o600)).To(Succeed())
-		Expect(os.WriteFile(schema, []byte(`{"const": "`+compatPrivate+`"}`), 0o600)).To(Succeed())
-		url := s.Repository.Put("/private.yaml", []byte(compatDoc(a.Target, "private", compatPrivate)))
+		Expect(os.WriteFile(file, []byte(configMapIn(a.Target, "private", privateValue)), 0o600)).To(Succeed())
+		Expect(os.WriteFile(schema, []byte(`{"const": "`+privateValue+`"}`), 0o600)).To(Succeed())
+		url := s.Repository.Put("/private.yaml", []byte(configMapIn(a.Target, "private", privateValue)))
 
 		elsewhere := fmt.Sprintf(`{kind: ConfigMap, name: private, namespace: '{{ print "%s" }}'}`, other)
 		raw := s.Manifests(ctx, "raw", ConfigMapDoc("raw", "1"))
@@ -78,7 +78,7 @@ var _ = Describe("A Profile", func() {
 			return []Option{Spec("policyRefs: [{kind: ConfigMap, deploymentType: Local, name: " + name + "}]")}
 		}
 		built := func(name, kustomization string) []Option {
-			compatKustomization(ctx, name, "kustomization.yaml", kustomization)
+			putKustomization(ctx, name, "kustomization.yaml", kustomization)
 			return []Option{Spec("kustomizationRefs: [{kind: ConfigMap, name: " + name + "}]")}
 		}
 		attempts := []struct {
@@ -102,7 +102,7 @@ var _ = Describe("A Profile", func() {
 			{"private.yaml", built("absolute", "resources: ["+file+"]")},
 			{"private.yaml", built("relative", "configMapGenerator: [{name: private, files: ["+strings.Repeat("../", 20)+file[1:]+"]}]")},
 			{"remote bases", built("remote", "resources: ['"+url+"']")},
-			{"outside the Profile's namespace", local("outside", compatDoc(other, "private", "replaced"))},
+			{"outside the Profile's namespace", local("outside", configMapIn(other, "private", "replaced"))},
 			{"cluster-scoped", local("namespace", "{apiVersion: v1, kind: Namespace, metadata: {name: "+other+"}}")},
 			{"needs tenant labels", local("token", "{apiVersion: v1, kind: Secret, metadata: {name: t}, type: kubernetes.io/service-account-token}")},
 			{"needs tenant labels", local("pod", "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: a, image: a}]}}")},
@@ -113,7 +113,7 @@ var _ = Describe("A Profile", func() {
 		}
 		for i, attempt := range attempts {
 			Eventually(profiles[i].On(a)).Should(HavePhase(v1alpha1.PhaseFailed))
-			Expect(profiles[i].On(a)()).To(And(Mention(attempt.refusal), Not(Mention(compatPrivate))))
+			Expect(profiles[i].On(a)()).To(And(Mention(attempt.refusal), Not(Mention(privateValue))))
 		}
 		Expect(a.Proxy.Requests(fleet.Match{Namespace: a.Target, Writes: true})).To(BeEmpty())
 		Expect(s.ManagementProxy.Requests(fleet.Match{Namespace: other})).To(BeEmpty())
@@ -140,11 +140,11 @@ var _ = Describe("A Profile", func() {
 	})
 
 	It("gets no chart from the cache that others fetched with their credentials", func(ctx SpecContext) {
-		repository := fleet.NewRepository(fleet.WithBasicAuth("platform", compatPrivate))
+		repository := fleet.NewRepository(fleet.WithBasicAuth("platform", privateValue))
 		DeferCleanup(repository.Close)
 		repository.Publish(fleet.ConfigMapChart("private", "1.0.0"))
 		Expect(s.Management.Apply(ctx, fmt.Sprintf(
-			"{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: %s}, stringData: {username: platform, password: %s}}", other, compatPrivate))).To(Succeed())
+			"{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: %s}, stringData: {username: platform, password: %s}}", other, privateValue))).To(Succeed())
 		as := func(release string, login *v1alpha1.SecretRef) Option {
 			return s.Release("private", "1.0.0", func(c *v1alpha1.HelmChart) {
 				c.RepositoryURL, c.ReleaseName = repository.URL, release
@@ -153,14 +153,14 @@ var _ = Describe("A Profile", func() {
 		}
 		login := &v1alpha1.SecretRef{Namespace: other, Name: "login"}
 		Eventually(s.Profile(ctx, "platform", as("platform", login)).On(a)).Should(BeProvisioned())
-		Eventually(s.TenantProfile(ctx, "anonymous", as("anonymous", nil)).On(a)).Should(compatFail("401"))
-		Eventually(s.TenantProfile(ctx, "borrowed", as("borrowed", login)).On(a)).Should(compatFail(s.Namespace + "/login"))
+		Eventually(s.TenantProfile(ctx, "anonymous", as("anonymous", nil)).On(a)).Should(failWith("401"))
+		Eventually(s.TenantProfile(ctx, "borrowed", as("borrowed", login)).On(a)).Should(failWith(s.Namespace + "/login"))
 	})
 
 	It("is held to --allowed-source-hosts", func(ctx SpecContext) {
 		unlisted := fleet.NewRepository()
 		DeferCleanup(unlisted.Close)
-		url := unlisted.Put("/a.yaml", []byte(compatDoc(a.Target, "raw", "1")))
+		url := unlisted.Put("/a.yaml", []byte(configMapIn(a.Target, "raw", "1")))
 		restartWith := func(ctx context.Context, args ...string) {
 			s.Manager.SetArgs(args...)
 			Expect(s.Manager.Restart(ctx)).To(Succeed())
@@ -168,7 +168,7 @@ var _ = Describe("A Profile", func() {
 		restartWith(ctx, "--allowed-source-hosts="+strings.TrimPrefix(s.Repository.URL, "http://"))
 		DeferCleanup(func(ctx SpecContext) { restartWith(ctx) })
 		app := s.TenantProfile(ctx, "app", s.Chart(fleet.ConfigMapChart("app", "1.0.0")), Spec("policyRefs: [{remoteURL: {url: '"+url+"'}}]"))
-		Eventually(app.On(a)).Should(compatFail(url, "allowed"))
+		Eventually(app.On(a)).Should(failWith(url, "allowed"))
 		Eventually(a.ConfigMap("app")).ShouldNot(BeGone())
 		Expect(unlisted.Requests("/a.yaml")).To(BeZero())
 	})
@@ -180,22 +180,22 @@ var _ = Describe("A Profile", func() {
 		}
 		BeforeEach(func(ctx SpecContext) {
 			tenant = map[string]string{v1alpha1.SveltosLabelTenantName: "tenant", v1alpha1.SveltosLabelTenantNamespace: s.Namespace}
-			compatGrant(ctx, s.Management, s.Namespace, "configmaps")
-			compatGrant(ctx, a.Server, a.Target, "configmaps, secrets")
+			grantTenant(ctx, s.Management, s.Namespace, "configmaps")
+			grantTenant(ctx, a.Server, a.Target, "configmaps, secrets")
 		})
 
 		It("does nothing until its identity is known, and then deploys and removes as the tenant", func(ctx SpecContext) {
-			s.Manifests(ctx, "local", compatDoc(s.Namespace, "made", "1"))
+			s.Manifests(ctx, "local", configMapIn(s.Namespace, "made", "1"))
 			create := func(name string, labels map[string]string) *Profile {
-				return compatAsTenant(ctx, s.TenantProfile(ctx, name, NoSelector, Spec("policyRefs: [{kind: ConfigMap, name: local, deploymentType: Local}]"),
+				return asTenant(ctx, s.TenantProfile(ctx, name, NoSelector, Spec("policyRefs: [{kind: ConfigMap, name: local, deploymentType: Local}]"),
 					s.Manifests(ctx, "app", ConfigMapDoc("raw", "1")), s.Chart(fleet.ConfigMapChart("app", "1.0.0"))), labels)
 			}
 			half := create("half", map[string]string{v1alpha1.LabelTenantName: "tenant"})
 			foreign := create("foreign", map[string]string{v1alpha1.LabelTenantName: "tenant", v1alpha1.LabelTenantNamespace: other})
 			app := create("app", tenant)
-			Eventually(half.On(a)).Should(compatFail("both of the labels"))
-			Eventually(foreign.On(a)).Should(compatFail("another namespace"))
-			Eventually(app.On(a)).Should(compatFail("does not exist"))
+			Eventually(half.On(a)).Should(failWith("both of the labels"))
+			Eventually(foreign.On(a)).Should(failWith("another namespace"))
+			Eventually(app.On(a)).Should(failWith("does not exist"))
 			Expect(a.Proxy.Writes()).To(BeEmpty())
 
 			By("letting go of a profile that never deployed")
@@ -204,7 +204,7 @@ var _ = Describe("A Profile", func() {
 
 			createAccount(ctx)
 			Eventually(app.On(a)).Should(BeProvisioned())
-			Expect(compatLocal("made")()).NotTo(BeGone())
+			Expect(localConfigMap("made")()).NotTo(BeGone())
 			app.Delete(ctx)
 			Eventually(app.Get).Should(BeGone())
 			Expect(a.DeletedNames("configmaps")).To(ConsistOf("raw", "app"))
@@ -216,7 +216,7 @@ var _ = Describe("A Profile", func() {
 		It("reads and writes only what the tenant may, in both clusters", func(ctx SpecContext) {
 			createAccount(ctx)
 			closed := Must(a.Server.NewNamespace(ctx, "closed"))
-			Expect(a.Server.Apply(ctx, compatDoc(closed, "private", compatPrivate))).To(Succeed())
+			Expect(a.Server.Apply(ctx, configMapIn(closed, "private", privateValue))).To(Succeed())
 			lookup := "{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME, namespace: " + a.Target +
 				`}, data: {value: '{{ (lookup "v1" "ConfigMap" "` + closed + `" "private").data.value }}'}}`
 			named := func(name string) string { return strings.Replace(lookup, "NAME", name, 1) }
@@ -227,7 +227,7 @@ var _ = Describe("A Profile", func() {
 			s.Manifests(ctx, "local", "{apiVersion: v1, kind: Secret, metadata: {name: made}}")
 			profiles := []*Profile{s.Profile(ctx, "global", NoSelector, Spec("policyRefs: [{kind: ConfigMap, name: private, namespace: "+other+"}]"))}
 			for name, spec := range map[string][]Option{
-				"write":        {s.Manifests(ctx, "write", compatDoc(closed, "private", "replaced"))},
+				"write":        {s.Manifests(ctx, "write", configMapIn(closed, "private", "replaced"))},
 				"release":      {s.Chart(fleet.ConfigMapChart("release", "1.0.0"), func(c *v1alpha1.HelmChart) { c.ReleaseNamespace = closed })},
 				"lookup":       {s.Manifests(ctx, "lookup", named("leak"))},
 				"chart-lookup": {s.Chart(fleet.NewChart("lookup", "1.0.0").WithTemplate("a.yaml", named("leak")))},
@@ -239,10 +239,10 @@ var _ = Describe("A Profile", func() {
 				profiles = append(profiles, s.TenantProfile(ctx, name, append(spec, NoSelector)...))
 			}
 			for _, p := range profiles {
-				compatAsTenant(ctx, p, tenant)
+				asTenant(ctx, p, tenant)
 			}
 			for _, p := range profiles {
-				Eventually(p.On(a)).Should(compatFail("forbidden", s.Namespace+":tenant"))
+				Eventually(p.On(a)).Should(failWith("forbidden", s.Namespace+":tenant"))
 			}
 			Expect(a.ConfigMap("leak")()).To(BeGone())
 			Expect(a.ConfigMap("private")()).To(BeGone())

@@ -16,48 +16,48 @@ import (
 	. "github.com/davit-dev/davit/test/scene"
 )
 
-// compatFail matches a summary that failed with a message that holds all the parts.
-func compatFail(parts ...string) types.GomegaMatcher {
+// failWith matches a summary that failed with a message that holds all the parts.
+func failWith(parts ...string) types.GomegaMatcher {
 	return And(HavePhase(v1alpha1.PhaseFailed), Mention(parts...))
 }
 
-// compatValue matches the data of a ConfigMapDoc.
-func compatValue(value string) types.GomegaMatcher { return HaveKeyWithValue("value", value) }
+// haveValue matches the data of a ConfigMapDoc.
+func haveValue(value string) types.GomegaMatcher { return HaveKeyWithValue("value", value) }
 
-// compatDoc is a ConfigMapDoc that needs no template.
-func compatDoc(namespace, name, value string) string {
+// configMapIn is a ConfigMapDoc that needs no template.
+func configMapIn(namespace, name, value string) string {
 	return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n  namespace: %q\ndata:\n  value: %q\n", name, namespace, value)
 }
 
-// compatHold writes files, byte for byte, to a ConfigMap of the scene.
-func compatHold(ctx context.Context, name string, files map[string][]byte) {
+// putFiles writes files, byte for byte, to a ConfigMap of the scene.
+func putFiles(ctx context.Context, name string, files map[string][]byte) {
 	GinkgoHelper()
 	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: name}, BinaryData: files}
 	Expect(client.IgnoreAlreadyExists(s.Management.Client.Create(ctx, configMap.DeepCopy()))).To(Succeed())
 	Expect(s.Management.Client.Update(ctx, configMap)).To(Succeed())
 }
 
-// compatKustomization writes a Kustomize archive, given as names and contents in turn, to a ConfigMap.
-func compatKustomization(ctx context.Context, name string, pairs ...string) {
+// putKustomization writes a Kustomize archive, given as names and contents in turn, to a ConfigMap.
+func putKustomization(ctx context.Context, name string, pairs ...string) {
 	GinkgoHelper()
 	files := map[string][]byte{}
 	for i := 0; i < len(pairs); i += 2 {
 		files[pairs[i]] = []byte(pairs[i+1])
 	}
-	compatHold(ctx, name, map[string][]byte{"kustomize.tar.gz": fleet.TarGz(files)})
+	putFiles(ctx, name, map[string][]byte{"kustomize.tar.gz": fleet.TarGz(files)})
 }
 
-// compatLocal polls the data of a ConfigMap in the scene's namespace of the management cluster.
-func compatLocal(name string) func() (map[string]string, error) {
+// localConfigMap polls the data of a ConfigMap in the scene's namespace of the management cluster.
+func localConfigMap(name string) func() (map[string]string, error) {
 	return (&Cluster{Server: s.Management, Target: s.Namespace}).ConfigMap(name)
 }
 
-// compatOnly narrows a profile's selector to the clusters in a group.
-func compatOnly(group string) Option {
+// onlyGroup narrows a profile's selector to the clusters in a group.
+func onlyGroup(group string) Option {
 	return func(spec *v1alpha1.ProfileSpec) { spec.ClusterSelector.MatchLabels["group"] = group }
 }
 
-// compatGroup puts a cluster in a group.
-func compatGroup(group string) func(*fleet.Cluster) {
+// inGroup puts a cluster in a group.
+func inGroup(group string) func(*fleet.Cluster) {
 	return func(c *fleet.Cluster) { c.Labels["group"] = group }
 }
