@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"encoding/base64"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -21,5 +22,13 @@ func FuzzKubeconfig(f *testing.F) {
 		if renewed, err := KubeconfigWithToken(data, "renewed"); err == nil {
 			g.Expect(KubeconfigToken(renewed)).To(Equal("renewed"))
 		}
+	})
+}
+
+func FuzzTokenLife(f *testing.F) {
+	f.Add([]byte(`{"iat":1700000000,"exp":1700003600}`))
+	f.Fuzz(func(t *testing.T, claims []byte) {
+		life := LifeOf("h." + base64.RawURLEncoding.EncodeToString(claims) + ".s")
+		NewWithT(t).Expect(life.Expires.UTC().Year()).To(BeNumerically("<=", 9999), "a status must be able to hold it")
 	})
 }

@@ -208,9 +208,9 @@ var _ = Describe("A Profile", func() {
 			app.Delete(ctx)
 			Eventually(app.Get).Should(BeGone())
 			Expect(a.DeletedNames("configmaps")).To(ConsistOf("raw", "app"))
-			asTenant := HaveEach(HaveField("Impersonating", "system:serviceaccount:"+s.Namespace+":tenant"))
-			Expect(a.Proxy.Requests(fleet.Match{Namespace: a.Target, Writes: true})).To(asTenant)
-			Expect(s.ManagementProxy.Requests(fleet.Match{Resource: "configmaps", Name: "made", Writes: true})).To(asTenant)
+			impersonated := HaveEach(HaveField("Impersonating", "system:serviceaccount:"+s.Namespace+":tenant"))
+			Expect(a.Proxy.Requests(fleet.Match{Namespace: a.Target, Writes: true})).To(impersonated)
+			Expect(s.ManagementProxy.Requests(fleet.Match{Resource: "configmaps", Name: "made", Writes: true})).To(impersonated)
 		})
 
 		It("reads and writes only what the tenant may, in both clusters", func(ctx SpecContext) {

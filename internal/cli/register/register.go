@@ -87,7 +87,7 @@ func Run(ctx context.Context, management client.Client, r Request) (time.Time, e
 	if err != nil {
 		return time.Time{}, err
 	}
-	return expiryOf(token), store(ctx, management, r, kubeconfig)
+	return clusters.LifeOf(token).Expires, store(ctx, management, r, kubeconfig)
 }
 
 // storedKubeconfig returns the kubeconfig that the cluster is registered with, or nil.

@@ -2,10 +2,7 @@ package register
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -15,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/clusters"
 )
 
 // newToken returns a token that does not expire in the same second as old,
@@ -26,27 +24,10 @@ func newToken(ctx context.Context, workload client.Client, lifetime time.Duratio
 		if err := workload.SubResource("token").Create(ctx, owner, request); err != nil {
 			return false, err
 		}
-		if token = request.Status.Token; expiryOf(token).IsZero() {
+		if token = request.Status.Token; clusters.LifeOf(token).Expires.IsZero() {
 			return false, errors.New("the token that was issued states no expiry")
 		}
-		return !expiryOf(token).Equal(expiryOf(old)), nil
+		return !clusters.LifeOf(token).Expires.Equal(clusters.LifeOf(old).Expires), nil
 	})
 	return token, err
-}
-
-// expiryOf reads the token's own claim, as the manager does; a TokenRequest's status can be a second off.
-// It is zero if there is none.
-func expiryOf(token string) time.Time {
-	parts := strings.Split(token, ".")
-	if len(parts) != 3 {
-		return time.Time{}
-	}
-	var claims struct {
-		Expires int64 `json:"exp"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expires <= 0 {
-		return time.Time{}
-	}
-	return time.Unix(claims.Expires, 0)
 }

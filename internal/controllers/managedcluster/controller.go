@@ -102,9 +102,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if !worthReporting(managed, seen.failure) {
 		return reconcile.Result{}, nil
 	}
-	if seen.token, err = r.tendToken(ctx, managed, cluster, conn); err != nil {
+	secret := &corev1.Secret{}
+	if err := r.client.Get(ctx, cluster.Secret(), secret); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
+	if conn != nil && !conn.MadeFrom(secret.Data[cluster.SecretKey]) {
+		// The kubeconfig may point elsewhere by now. The old connection neither vouches for it nor issues its token.
+		return reconcile.Result{RequeueAfter: firstRetry}, nil
+	}
+	seen.token = r.tendToken(managed, secret, cluster.SecretKey, conn)
 	if err = r.writeLabels(ctx, managed, seen.version); err == nil {
 		err = r.writeStatus(ctx, managed, statusFor(managed, seen))
 	}

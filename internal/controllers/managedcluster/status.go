@@ -61,8 +61,8 @@ func statusFor(managed *v1alpha1.ManagedCluster, seen observation) v1alpha1.Mana
 		writer.Summarize(conditions.Reconciling, seen.failure.Reason, seen.failure.Message)
 	}
 	status.TokenExpiry = nil
-	if !seen.token.life.expires.IsZero() {
-		status.TokenExpiry = &metav1.Time{Time: seen.token.life.expires}
+	if !seen.token.life.Expires.IsZero() {
+		status.TokenExpiry = &metav1.Time{Time: seen.token.life.Expires}
 	}
 	if managed.Spec.TokenRenewal == nil {
 		writer.Remove(ConditionTokenFresh)
@@ -81,7 +81,7 @@ func reportToken(writer conditions.Writer, seen observation) {
 	case token.failure != nil:
 		writer.Set(ConditionTokenFresh, metav1.ConditionFalse, ReasonRenewalFailed, token.failure.Error())
 	case seen.failure == nil:
-	case !token.life.expires.IsZero() && token.life.expires.Before(seen.now):
+	case !token.life.Expires.IsZero() && token.life.Expires.Before(seen.now):
 		writer.Set(ConditionTokenFresh, metav1.ConditionFalse, ReasonTokenExpired, "the token has expired; register the cluster again")
 	default:
 		writer.Set(ConditionTokenFresh, metav1.ConditionFalse, ReasonRenewalWaits, "the token is renewed once the cluster is connected")

@@ -21,7 +21,7 @@ var _ = DescribeTable("The version label", func(gitVersion, want string) {
 
 var _ = DescribeTable("A token is due", func(granted, wanted, after time.Duration) {
 	issued := time.Unix(1_800_000_000, 0)
-	Expect(tokenLife{issued: issued, expires: issued.Add(granted)}.renewAt(wanted)).To(Equal(issued.Add(after)))
+	Expect(clusters.TokenLife{Issued: issued, Expires: issued.Add(granted)}.RenewAt(wanted)).To(Equal(issued.Add(after)))
 },
 	Entry("at half of what the cluster granted", 24*time.Hour, 720*time.Hour, 12*time.Hour),
 	Entry("sooner once a shorter life is wanted", 720*time.Hour, 2*time.Hour, time.Hour),
@@ -32,7 +32,7 @@ var _ = It("An expired token is named as the cause", func() {
 	status := statusFor(&v1alpha1.ManagedCluster{Spec: v1alpha1.ManagedClusterSpec{TokenRenewal: &v1alpha1.TokenRenewal{}}}, observation{
 		now:     now,
 		failure: &clusters.NotConnectedError{Reason: clusters.ReasonUnauthorized},
-		token:   tokenState{due: true, life: tokenLife{expires: now.Add(-time.Hour)}},
+		token:   tokenState{due: true, life: clusters.TokenLife{Expires: now.Add(-time.Hour)}},
 	})
 	Expect(status.Conditions).To(ContainElements(HaveField("Reason", ReasonTokenExpired), HaveField("Type", v1alpha1.ConditionStalled)))
 })
