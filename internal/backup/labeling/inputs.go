@@ -54,9 +54,9 @@ func (c *crds) read(ctx context.Context) (map[schema.GroupKind]marks, []v1alpha1
 	err := eachPage(ctx, c.conn, gvk, func(page []metav1.PartialObjectMetadata) {
 		for i := range page {
 			crd := &page[i].ObjectMeta
-			m, problem := parseMarks(foreignLabels(crd), "label")
+			m, problem := parseMarks(givenLabels(crd), "label")
 			if problem != "" {
-				problems = append(problems, v1alpha1.LabelingProblem{Object: targetOf(crd).describe(gvk.Kind), Message: problem})
+				problems = append(problems, v1alpha1.LabelingProblem{Object: target{name: crd.Name}.describe(gvk.Kind), Message: problem})
 			}
 			if m != (marks{}) {
 				labeled[schema.ParseGroupResource(crd.Name)] = m
@@ -79,11 +79,11 @@ func (c *crds) read(ctx context.Context) (map[schema.GroupKind]marks, []v1alpha1
 	return inherited, problems, nil
 }
 
-// foreignLabels keeps a rule for CRDs themselves from spreading to all their instances.
-func foreignLabels(object *metav1.ObjectMeta) map[string]string {
-	labels, owners := map[string]string{}, ownershipOf(object)
+// givenLabels keeps a rule for CRDs themselves from spreading to all their instances.
+func givenLabels(object *metav1.ObjectMeta) map[string]string {
+	labels, owners := map[string]string{}, manager{}.ownershipOf(object)
 	for i, key := range keys() {
-		if owners.foreign[i] {
+		if owners.given[i] {
 			labels[key] = object.Labels[key]
 		}
 	}

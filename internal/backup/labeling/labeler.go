@@ -37,6 +37,7 @@ type Config struct {
 // Labeler labels one cluster, until it is stopped or its connection ends.
 type Labeler struct {
 	conn     *clusters.Connection
+	manager  manager
 	clock    clock.Clock
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -61,9 +62,9 @@ type Labeler struct {
 
 // Start starts labelling in the background. onChange, which must not block, is
 // called when the Report has changed, at most a few times a second.
-func Start(conn *clusters.Connection, clk clock.Clock, config Config, onChange func()) *Labeler {
+func Start(conn *clusters.Connection, cluster v1alpha1.ClusterID, clk clock.Clock, config Config, onChange func()) *Labeler {
 	l := &Labeler{
-		conn: conn, clock: clk, replan: newSignal(), dirty: newSignal(), onChange: onChange,
+		conn: conn, manager: managerOf(conn, cluster), clock: clk, replan: newSignal(), dirty: newSignal(), onChange: onChange,
 		swept: map[schema.GroupKind]bool{}, workers: map[schema.GroupKind]*worker{}, config: config.clone(), revision: 1,
 	}
 	l.crds.input = input{conn: conn, changed: l.replan.raise}
@@ -208,7 +209,7 @@ func (l *Labeler) sweepOthers(ctx context.Context, p *plan) (clean bool) {
 		if swept || p.policies[kind] != nil || p.frozen[kind] || ctx.Err() != nil {
 			continue
 		}
-		found, err := sweep(ctx, l.conn, gvk)
+		found, err := l.manager.sweep(ctx, l.conn, gvk)
 		clean = clean && err == nil
 		switch {
 		case err == nil:

@@ -36,6 +36,8 @@ var _ = Describe("A Labeler", func() {
 		labeler   *labeling.Labeler
 		announced *atomic.Pointer[labeling.Report]
 
+		cluster   = v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "prod", Name: "shop"}
+		neighbour = v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "test", Name: "shop"}
 		secret    = corev1.SchemeGroupVersion.WithKind("Secret")
 		configMap = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 	)
@@ -49,7 +51,7 @@ var _ = Describe("A Labeler", func() {
 		latest, started := &atomic.Pointer[labeling.Report]{}, make(chan struct{})
 		latest.Store(&labeling.Report{})
 		var l *labeling.Labeler
-		l = labeling.Start(conn, clock.RealClock{}, config(rules), func() {
+		l = labeling.Start(conn, cluster, clock.RealClock{}, config(rules), func() {
 			<-started
 			latest.Store(new(l.Report()))
 		})
@@ -104,13 +106,13 @@ var _ = Describe("A Labeler", func() {
 		DeferCleanup(conn.Close)
 		DeferCleanup(func(ctx SpecContext) error {
 			proxy.Heal()
-			return labeling.Remove(ctx, conn)
+			return labeling.Remove(ctx, conn, cluster)
 		})
 	})
 
 	It("is paced by the clock that it is given", func() {
 		stopped := clocktesting.NewFakeClock(time.Now())
-		labeler = labeling.Start(conn, stopped, config("resources: []"), func() {})
+		labeler = labeling.Start(conn, cluster, stopped, config("resources: []"), func() {})
 		DeferCleanup(labeler.Stop)
 		Eventually(labeler.Report).Should(HaveField("Synced", true))
 		labeler.Update(config("resources: [], defaultRestoreOrder: 20"))
@@ -175,9 +177,60 @@ var _ = Describe("A Labeler", func() {
 		Expect(marks(ctx, configMap, "c")).To(Equal("true 10"))
 
 		labeler.Stop()
-		Expect(labeling.Remove(ctx, conn)).To(Succeed())
+		Expect(labeling.Remove(ctx, conn, cluster)).To(Succeed())
 		Expect(marks(ctx, configMap, "c")).To(BeEmpty())
 		Expect(marks(ctx, secret, "a")).To(Equal("false"))
+	})
+
+	startNeighbour := func(c labeling.Config) *labeling.Labeler {
+		GinkgoHelper()
+		l := labeling.Start(conn, neighbour, clock.RealClock{}, c, func() {})
+		DeferCleanup(func(ctx SpecContext) error {
+			l.Stop()
+			return labeling.Remove(ctx, conn, neighbour)
+		})
+		Eventually(l.Report).Should(HaveField("Synced", true))
+		return l
+	}
+
+	It("leaves an object to the neighbour that labelled it first, and takes over when that leaves", func(ctx SpecContext) {
+		put(ctx, secret, "a", "", "")
+		put(ctx, configMap, "c", "", "")
+		first := startNeighbour(config("defaultRestoreOrder: 20"))
+		start("resources: [{kind: Secret}]")
+		Expect(synced().ByOrder).To(Equal([]v1alpha1.OrderCount{{Order: 20, Count: 1}}))
+		Expect(proxy.Writes()).To(HaveLen(2))
+
+		first.Stop()
+		Expect(labeling.Remove(ctx, conn, neighbour)).To(Succeed())
+		expectMarks(ctx, secret, "a", "true 10")
+		Expect(marks(ctx, configMap, "c")).To(BeEmpty())
+	})
+
+	It("does not pass a neighbour's labels on a CRD to its instances", func(ctx SpecContext) {
+		kind := schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Gizmo"}
+		define(ctx, kind, "")
+		put(ctx, kind, "g", "", "")
+		crds := config("resources: [{group: apiextensions.k8s.io, kind: CustomResourceDefinition}]")
+		crds.Namespaces = []string{"*"}
+		startNeighbour(crds)
+		Expect(proxy.Requests(fleet.Match{Writes: true, Name: "gizmos.example.com"})).To(HaveLen(1))
+		start("resources: []")
+		synced()
+		Expect(marks(ctx, kind, "g")).To(BeEmpty())
+	})
+
+	It("takes for its own the labels that a restore brought from another API server", func(ctx SpecContext) {
+		for _, gvk := range []schema.GroupVersionKind{secret, configMap} {
+			body := fmt.Appendf(nil, `{apiVersion: v1, kind: %s, metadata: {name: a, labels: {backup.davit.dev/restore: "true", backup.davit.dev/restore-order: "10"}}}`, gvk.Kind)
+			Expect(server.Client.Patch(ctx, stub(gvk, "a"), client.RawPatch(types.ApplyPatchType, body), client.FieldOwner("davit-labeler-lost-shop"))).To(Succeed())
+		}
+		start("")
+		Expect(synced().Labeled).To(BeEquivalentTo(2))
+		Expect(proxy.Writes()).To(BeEmpty())
+		update("resources: [{kind: Secret, restoreOrder: 5}]")
+		Expect(marks(ctx, secret, "a")).To(Equal("true 05"))
+		Expect(marks(ctx, configMap, "a")).To(BeEmpty())
 	})
 
 	It("follows CRDs that arrive while it runs", func(ctx SpecContext) {

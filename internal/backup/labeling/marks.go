@@ -1,18 +1,13 @@
 package labeling
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 )
-
-// FieldManager owns the labels that a Labeler sets, and nothing else.
-const FieldManager = "davit-backup-labeler"
 
 // The positions in marks.
 const (
@@ -86,48 +81,4 @@ func (m marks) labels() map[string]string {
 		}
 	}
 	return labels
-}
-
-// ownership says who set an object's restore labels. A label can be both ours and another's.
-type ownership struct {
-	ours    marks
-	foreign [3]bool
-}
-
-func ownershipOf(object *metav1.ObjectMeta) (o ownership) {
-	var present [3]bool
-	for i, key := range keys() {
-		_, present[i] = object.Labels[key]
-	}
-	if present == [3]bool{} {
-		return o
-	}
-	for _, entry := range object.ManagedFields {
-		owned := labelsOwnedBy(entry)
-		for i, key := range keys() {
-			switch _, owns := owned["f:"+key]; {
-			case !owns:
-			case entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply:
-				o.ours[i] = object.Labels[key]
-			default:
-				o.foreign[i] = present[i]
-			}
-		}
-	}
-	for i := range present {
-		o.foreign[i] = o.foreign[i] || present[i] && o.ours[i] == ""
-	}
-	return o
-}
-
-func labelsOwnedBy(entry metav1.ManagedFieldsEntry) map[string]struct{} {
-	var fields struct {
-		Metadata struct {
-			Labels map[string]struct{} `json:"f:labels"`
-		} `json:"f:metadata"`
-	}
-	if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
-		return nil
-	}
-	return fields.Metadata.Labels
 }

@@ -45,19 +45,34 @@ type target struct {
 	namespace, name string
 	uid             types.UID
 	version         string
+	// restored are the managers whose labels the write takes over.
+	restored []string
 }
 
-func targetOf(m *metav1.ObjectMeta) target {
-	return target{namespace: m.Namespace, name: m.Name, uid: m.UID, version: m.ResourceVersion}
+func targetOf(m *metav1.ObjectMeta, owners ownership) target {
+	return target{namespace: m.Namespace, name: m.Name, uid: m.UID, version: m.ResourceVersion, restored: owners.restored}
 }
 
 func (t target) describe(kind string) string {
 	return object.Ref{Kind: kind, Namespace: t.namespace, Name: t.name}.String()
 }
 
-// setLabels makes m all that FieldManager owns on the object. It returns the
+// setLabels makes labels all that is ours on the object. It returns the
 // object's new metadata, or nil if it has changed or gone meanwhile.
-func setLabels(ctx context.Context, conn *clusters.Connection, gvk schema.GroupVersionKind, t target, m marks) (*metav1.ObjectMeta, error) {
+func (m manager) setLabels(ctx context.Context, conn *clusters.Connection, gvk schema.GroupVersionKind, t target, labels marks) (*metav1.ObjectMeta, error) {
+	for _, name := range t.restored {
+		released, err := applyAs(ctx, conn, name, gvk, t, marks{})
+		if released == nil {
+			return nil, err
+		}
+		if t.version != "" {
+			t.version = released.ResourceVersion
+		}
+	}
+	return applyAs(ctx, conn, m.name, gvk, t, labels)
+}
+
+func applyAs(ctx context.Context, conn *clusters.Connection, owner string, gvk schema.GroupVersionKind, t target, m marks) (*metav1.ObjectMeta, error) {
 	patch := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		Namespace: t.namespace, Name: t.name, UID: t.uid, ResourceVersion: t.version, Labels: m.labels(),
 	}}
@@ -66,7 +81,7 @@ func setLabels(ctx context.Context, conn *clusters.Connection, gvk schema.GroupV
 	if err != nil {
 		return nil, err
 	}
-	err = conn.Client().Patch(ctx, patch, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(FieldManager))
+	err = conn.Client().Patch(ctx, patch, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(owner))
 	switch {
 	case err == nil:
 		return &patch.ObjectMeta, nil

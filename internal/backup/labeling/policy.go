@@ -77,9 +77,8 @@ type verdict struct {
 	problem string
 }
 
-func (p *policy) judge(object *metav1.ObjectMeta) verdict {
+func (p *policy) judge(object *metav1.ObjectMeta, owners ownership) verdict {
 	var v verdict
-	owners := ownershipOf(object)
 	if p.scope.holds(object.Namespace) && !p.untouchable(object) {
 		var wanted marks
 		var mismatch string

@@ -27,7 +27,7 @@ var _ = ginkgo.Describe("The rules", func() {
 		Expect(yaml.UnmarshalStrict([]byte("{"+metadata+"}"), object)).To(Succeed())
 		p := newPlan(config, map[schema.GroupKind]marks{secrets: inherited}).policies[secrets]
 		p.issued = map[types.NamespacedName]bool{{Namespace: "shop", Name: "ca"}: true, {Namespace: "shop", Name: "leaf"}: false}
-		return p.judge(object)
+		return p.judge(object, manager{}.ownershipOf(object))
 	}
 	annotated := func(key, value string) string { return fmt.Sprintf("annotations: {%s%s: %q}", prefix, key, value) }
 	labeled := func(key, value string) string { return fmt.Sprintf("labels: {%s%s: %q}", prefix, key, value) }

@@ -18,10 +18,10 @@ import (
 	"github.com/davit-dev/davit/internal/clusters"
 )
 
-// Remove takes every label that a Labeler has set off the cluster's objects,
-// and leaves those that others set. Stop the cluster's Labeler first. It passes
+// Remove takes the labels of the cluster's Labeler off its objects,
+// and leaves those that others set. Stop that Labeler first. It passes
 // over kinds that it may not list and APIs that do not answer discovery.
-func Remove(ctx context.Context, conn *clusters.Connection) error {
+func Remove(ctx context.Context, conn *clusters.Connection, cluster v1alpha1.ClusterID) error {
 	kinds, err := labelableKinds(conn)
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func Remove(ctx context.Context, conn *clusters.Connection) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if _, err := sweep(ctx, conn, gvk); err != nil && len(errs) < maxProblems {
+		if _, err := managerOf(conn, cluster).sweep(ctx, conn, gvk); err != nil && len(errs) < maxProblems {
 			errs = append(errs, err)
 		}
 	}
@@ -57,19 +57,20 @@ func labelableKinds(conn *clusters.Connection) ([]schema.GroupVersionKind, error
 }
 
 // sweep removes our labels from all objects of a kind, and reports whether it found any.
-func sweep(ctx context.Context, conn *clusters.Connection, gvk schema.GroupVersionKind) (found bool, err error) {
+func (m manager) sweep(ctx context.Context, conn *clusters.Connection, gvk schema.GroupVersionKind) (found bool, err error) {
 	var group errgroup.Group
 	group.SetLimit(writers)
 	err = eachPage(ctx, conn, gvk, func(page []metav1.PartialObjectMetadata) {
 		for i := range page {
-			if ownershipOf(&page[i].ObjectMeta).ours == (marks{}) {
+			owners := m.ownershipOf(&page[i].ObjectMeta)
+			if owners.ours == (marks{}) {
 				continue
 			}
 			found = true
-			t := targetOf(&page[i].ObjectMeta)
+			t := targetOf(&page[i].ObjectMeta, owners)
 			t.version = "" // whatever else has changed, the labels go
 			group.Go(func() error {
-				if _, err := setLabels(ctx, conn, gvk, t, marks{}); err != nil {
+				if _, err := m.setLabels(ctx, conn, gvk, t, marks{}); err != nil {
 					return fmt.Errorf("%s: %s", t.describe(gvk.Kind), refusal(err))
 				}
 				return nil

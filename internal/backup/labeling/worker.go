@@ -37,6 +37,7 @@ type finding struct {
 // worker labels the objects of one kind.
 type worker struct {
 	conn    *clusters.Connection
+	manager manager
 	gvk     schema.GroupVersionKind
 	clock   clock.Clock
 	seed    maphash.Seed
@@ -68,7 +69,7 @@ type workerState struct {
 
 func startWorker(ctx context.Context, l *Labeler, gvk schema.GroupVersionKind, p *policy, revision uint64) *worker {
 	w := &worker{
-		conn: l.conn, gvk: gvk, clock: l.clock, seed: maphash.MakeSeed(), changed: l.dirty.raise,
+		conn: l.conn, manager: l.manager, gvk: gvk, clock: l.clock, seed: maphash.MakeSeed(), changed: l.dirty.raise,
 		wake: newSignal(), done: make(chan struct{}), ledger: newLedger(),
 		policy: p, rescan: true, pending: map[objectID]*finding{}, state: workerState{wanted: revision},
 	}
@@ -99,7 +100,8 @@ func (w *worker) currentState() workerState {
 
 func (w *worker) examine(p *policy, object *metav1.ObjectMeta) *finding {
 	id := objectID(maphash.Comparable(w.seed, [2]string{object.Namespace, object.Name}))
-	return &finding{id: id, target: targetOf(object), verdict: p.judge(object)}
+	owners := w.manager.ownershipOf(object)
+	return &finding{id: id, target: targetOf(object, owners), verdict: p.judge(object, owners)}
 }
 
 func (w *worker) observe(event clusters.Event) {
@@ -225,7 +227,7 @@ func (w *worker) settle(ctx context.Context, p *policy, into *ledger, findings [
 
 // write leaves an object that has changed meanwhile to the event that is on its way.
 func (w *worker) write(ctx context.Context, p *policy, f *finding) {
-	written, err := setLabels(ctx, w.conn, w.gvk, f.target, f.apply)
+	written, err := w.manager.setLabels(ctx, w.conn, w.gvk, f.target, f.apply)
 	switch {
 	case err != nil:
 		f.failure = refusal(err)

@@ -57,7 +57,7 @@ func (p *pass) withdraw(ctx context.Context) error {
 			return fmt.Errorf("delete %s: %w", obj.GetName(), err)
 		}
 	}
-	return labeling.Remove(ctx, p.Conn)
+	return labeling.Remove(ctx, p.Conn, p.spec.Cluster)
 }
 
 // leaveOldNamespace follows a change of veleroNamespace, so that no Schedule is left to write beside the new ones.

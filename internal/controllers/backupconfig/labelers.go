@@ -51,7 +51,7 @@ func (l *labelers) keep(ctx context.Context, config *v1alpha1.BackupConfig, conn
 	if ok {
 		current.Stop()
 	}
-	l.running[key] = labeler{labeling.Start(conn, l.clock, rules, wake), conn.Serial()}
+	l.running[key] = labeler{labeling.Start(conn, spec.Cluster, l.clock, rules, wake), conn.Serial()}
 	return l.running[key].Report()
 }
 
