@@ -151,7 +151,7 @@ func (p *pass) askForBackup(ctx context.Context, g backupGate, token string) (st
 // for a lookup does not count, since the rest of the content may be what answers it.
 func (p *pass) contentKnown() error {
 	for _, u := range p.plan.units() {
-		if u.Err != nil && (fault.ReasonOf(u.Err, "") != v1alpha1.ReasonValueRequired || len(u.Lookups) == 0) {
+		if u.Err != nil && !u.awaitsOtherContent() {
 			return u.Err
 		}
 	}

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/fault"
 	"github.com/davit-dev/davit/internal/migrate"
 	"github.com/davit-dev/davit/internal/object"
@@ -35,6 +37,12 @@ func (p *pass) awaitedContent() error {
 		}
 	}
 	return nil
+}
+
+// awaitsOtherContent reports whether applying the rest of the profile may end the unit's error.
+func (u *unit) awaitsOtherContent() bool {
+	_, unrendered := errors.AsType[unrenderedError](u.Err)
+	return unrendered || fault.ReasonOf(u.Err, "") == v1alpha1.ReasonValueRequired && len(u.Lookups) > 0
 }
 
 // planStart decides the first stamp, and the steps that follow from it.

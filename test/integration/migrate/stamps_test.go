@@ -93,6 +93,17 @@ var _ = Describe("The first stamp", func() {
 		Expect(finished(c)).To(Equal([]string{"step1"}))
 	})
 
+	It("lets a gated upgrade bring what a chart needs", func(ctx SpecContext) {
+		c := s.Cluster(ctx, "a")
+		shop := s.Profile(ctx, "app", app("1.0.0"), needing("input"), steps(job(1)), Spec("backupBefore: [Upgrade]"))
+		Eventually(shop.On(c)).Should(And(HavePhase(v1alpha1.PhaseFailed), Mention("no input yet")))
+		shop.Edit(ctx, s.Chart(fleet.ConfigMapChart("app", "2.0.0").WithTemplate("input.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: input}}`)))
+		annotate(ctx, shop, c, v1alpha1.AnnotationApproveReason, "there is no Velero")
+		annotate(ctx, shop, c, v1alpha1.AnnotationApprove, awaitToken(shop, c, "the upgrade"))
+		Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, "")))
+		Expect(started(c)).To(BeZero())
+	})
+
 	It("waits, and does not fail, while the chart that another needs is not ready", func(ctx SpecContext) {
 		c := s.Cluster(ctx, "a")
 		release := c.Kubelet.Hold(jobsOf(c))
