@@ -30,6 +30,8 @@ type Management struct {
 	Writer client.Writer
 	// Reader is live and tracked, so a Waiting error is followed by a wake-up.
 	Reader client.Reader
+	// Shard is the label that keeps a new BackupConfig in this manager's cache, or "".
+	Shard string
 	// Admit, if set, is asked before Ensure changes a BackupConfig that is in use.
 	Admit func() error
 }
@@ -114,7 +116,9 @@ func (m Management) write(ctx context.Context, config *v1alpha1.BackupConfig, sp
 	var err error
 	switch {
 	case config == nil:
-		config = newConfig(spec)
+		if config = newConfig(spec); m.Shard != "" {
+			config.Labels[v1alpha1.LabelShard] = m.Shard
+		}
 		err = m.Writer.Create(ctx, config, velero.FieldOwner)
 	case !equality.Semantic.DeepEqual(config.Spec, spec):
 		config.Spec = spec

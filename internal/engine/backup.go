@@ -22,7 +22,9 @@ type BackupState struct {
 // backups reads as Davit. A BackupConfig's status is no input, so a change to it only wakes the pass.
 func (p *pass) backups() backup.Management {
 	management := p.engine.options.Management
-	return backup.Management{Writer: management.Client(), Reader: p.objects.Reader(management), Admit: p.holdRolloutSlot}
+	return backup.Management{
+		Writer: management.Client(), Reader: p.objects.Reader(management), Shard: p.Summary.Labels[v1alpha1.LabelShard], Admit: p.holdRolloutSlot,
+	}
 }
 
 // keepBackup makes the cluster's BackupConfig, whatever has become of the profile's content.

@@ -69,7 +69,8 @@ func (p *pass) candidates(ctx context.Context, site *site, ref object.Ref) ([]*v
 		if id == p.owner || other.Spec.ClusterProfileSpec.SyncMode == v1alpha1.SyncDryRun {
 			return true
 		}
-		silent := !other.Spec.Withdraw && !p.engine.claims.Knows(site.scope, id)
+		// Another shard's removal may be held, and then still needs its Local content.
+		silent := (!other.Spec.Withdraw || site == p.local) && !p.engine.claims.Knows(site.scope, id)
 		return !silent && !p.engine.claims.Wants(site.scope, id, ref)
 	})
 	slices.SortFunc(others, func(a, b *v1alpha1.ClusterSummary) int {

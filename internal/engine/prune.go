@@ -70,6 +70,10 @@ func (p *pass) clear(ctx context.Context, site *site, kept object.Set, disposal 
 				return err
 			}
 			recorded.Objects = slices.Delete(recorded.Objects, j, j+1)
+			if err := p.declineBequest(ctx, site, ref, disposal); err != nil {
+				recorded.Objects = slices.Insert(recorded.Objects, j, ref)
+				return err
+			}
 		}
 	}
 	return nil
@@ -113,7 +117,10 @@ func (p *pass) giveUpObject(ctx context.Context, site *site, ref object.Ref, dis
 	}
 	if heir != "" || disposal == leaveContent || adopted {
 		defer p.engine.claims.Wake(site.scope, heir)
-		return site.HandOver(ctx, live, heir)
+		if err := site.HandOver(ctx, live, heir); err != nil {
+			return err
+		}
+		return p.confirmHeir(ctx, site, ref, heir)
 	}
 	applier := site.Applier
 	applier.DeleteData = applier.DeleteData && !p.plan.livesIn(site, live)

@@ -3,13 +3,13 @@ package manager
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/shard"
 	"github.com/davit-dev/davit/internal/source"
 )
 
@@ -54,8 +54,8 @@ func (o *Options) Bind(flags *flag.FlagSet) {
 }
 
 func (o *Options) validate() error {
-	if o.Shard != "" && len(validation.IsDNS1123Label(o.Shard)) > 0 {
-		return errors.New("--shard must be at most 63 lower-case letters, digits and dashes")
+	if err := shard.CheckName(o.Shard); err != nil {
+		return fmt.Errorf("--shard: %w", err)
 	}
 	if o.Workers < 1 || o.JobTimeout <= 0 || o.FetchTimeout <= 0 || o.RequestTimeout <= 0 || o.ProbeInterval <= 0 {
 		return errors.New("--workers, --job-timeout, --fetch-timeout, --request-timeout and --cluster-probe-interval must be above zero")

@@ -50,7 +50,7 @@ func (w *wiring) addControllers(ctx context.Context, mgr ctrlmanager.Manager) er
 	fleet := passes.Fleet{Directory: w.directory, Registry: w.registry, Shards: w.shards, Clock: w.clock}
 	err := errors.Join(
 		w.addSummaries(ctx, mgr),
-		managedcluster.Setup(mgr, managedcluster.Options{Registry: w.registry, Clock: w.clock}),
+		managedcluster.Setup(mgr, managedcluster.Options{Registry: w.registry, Shards: w.shards, Clock: w.clock}),
 		backupconfig.Setup(mgr, fleet, metrics.Registry),
 		restore.Setup(mgr, fleet, w.management),
 	)

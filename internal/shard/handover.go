@@ -34,9 +34,11 @@ func (s *Shards) Reconcile(ctx context.Context, id clusters.ID) (reconcile.Resul
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if !found {
+	if !found && s.Name == Unsharded {
 		return reconcile.Result{}, s.forget(ctx, id, lease)
 	}
+	// A shard lets go of a cluster that is gone. It would not hear of one that came back under another label.
+	cluster.ID = id
 	if lease, err = s.settleLeaving(ctx, cluster, lease); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -46,7 +48,7 @@ func (s *Shards) Reconcile(ctx context.Context, id clusters.ID) (reconcile.Resul
 	}
 	if s.Name == Unsharded {
 		s.announceDuty(cluster)
-		if err := s.labelShare(ctx, id, Of(cluster)); err != nil {
+		if err := s.labelShare(ctx, id, cachedBy(Of(cluster), holderOf(lease))); err != nil {
 			return reconcile.Result{}, err
 		}
 	}
@@ -64,7 +66,8 @@ func (s *Shards) Reconcile(ctx context.Context, id clusters.ID) (reconcile.Resul
 	case stay:
 	}
 	if errors.Is(err, errCacheBehind) {
-		return reconcile.Result{RequeueAfter: drain / 10}, nil
+		// The event that it lacks usually comes sooner.
+		return reconcile.Result{RequeueAfter: recheck}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -143,9 +146,6 @@ func (s *Shards) forget(ctx context.Context, id clusters.ID, lease *coordination
 	delete(s.leaving, id)
 	delete(s.reported, id)
 	s.mu.Unlock()
-	if s.Name != Unsharded {
-		return nil
-	}
 	// A BackupConfig outlives its cluster, and is then no shard's.
 	if err := s.labelShare(ctx, id, Unsharded); err != nil || lease == nil {
 		return err

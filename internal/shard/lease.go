@@ -77,3 +77,11 @@ func nextMove(self, wanted, holder string, holderRunning bool) move {
 		return stay
 	}
 }
+
+// cachedBy returns the shard whose label a cluster's objects carry. A shard keeps sight of them for as long as it may write.
+func cachedBy(wanted, holder string) string {
+	if holder == vacant || holder == Unsharded {
+		return wanted
+	}
+	return holder
+}

@@ -14,6 +14,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -69,6 +70,14 @@ type Options struct {
 // SummaryLister lists a cluster's summaries.
 type SummaryLister func(context.Context, clusters.ID) ([]*v1alpha1.ClusterSummary, error)
 
+// CheckName refuses a name that a Lease could not have.
+func CheckName(shard string) error {
+	if shard != Unsharded && len(validation.IsDNS1123Label(shard)) > 0 {
+		return errors.New("a shard's name must be at most 63 lower-case letters, digits and dashes")
+	}
+	return nil
+}
+
 // Of returns the shard that should serve a cluster.
 func Of(cluster clusters.Cluster) string { return cluster.Labels[v1alpha1.LabelShard] }
 
@@ -107,6 +116,9 @@ func (s *Shards) Duty(cluster clusters.Cluster) Duty {
 func (s *Shards) Unserved(cluster clusters.Cluster) error {
 	if s.Duty(cluster) != ReportUnserved {
 		return nil
+	}
+	if err := CheckName(Of(cluster)); err != nil {
+		return fault.Waitf(v1alpha1.ReasonShardUnserved, "the cluster is labelled %s=%s, but %w", v1alpha1.LabelShard, Of(cluster), err)
 	}
 	return fault.Waitf(v1alpha1.ReasonShardUnserved, "the cluster is labelled %s=%s, and no manager runs with --shard=%[2]s", v1alpha1.LabelShard, Of(cluster))
 }

@@ -34,6 +34,18 @@ func TestNextMove(t *testing.T) {
 	}
 }
 
+func TestAShardSeesAClusterUntilItHasLetGo(t *testing.T) {
+	for _, c := range []struct{ wanted, holder, want string }{
+		{"y", "x", "x"},
+		{Unsharded, "x", "x"},
+		{"y", vacant, "y"},
+		{"y", Unsharded, "y"},
+		{Unsharded, vacant, Unsharded},
+	} {
+		NewWithT(t).Expect(cachedBy(c.wanted, c.holder)).To(Equal(c.want), "%+v", c)
+	}
+}
+
 type slowLock struct {
 	resourcelock.Interface
 	update func() error

@@ -87,13 +87,13 @@ func (s *Shards) awaitShare(ctx context.Context, id clusters.ID) error {
 
 // belongings returns the cluster's restores, BackupConfig and summaries, in that order. They must not be changed.
 func belongings(ctx context.Context, id clusters.ID, reader client.Reader, summariesOf SummaryLister) ([]client.Object, error) {
-	var restores v1alpha1.ClusterRestoreList
-	if err := reader.List(ctx, &restores, client.InNamespace(id.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("listing ClusterRestores: %w", err)
+	restores, err := backup.ListRestores(ctx, reader, id.Namespace)
+	if err != nil {
+		return nil, err
 	}
 	var share []client.Object
-	for i := range restores.Items {
-		if restore := &restores.Items[i]; restore.TargetID() == id {
+	for i := range restores {
+		if restore := &restores[i]; restore.TargetID() == id {
 			share = append(share, restore)
 		}
 	}

@@ -1,22 +1,26 @@
 package integration_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
+	"github.com/davit-dev/davit/internal/record"
 	"github.com/davit-dev/davit/internal/shard"
 	"github.com/davit-dev/davit/test/fleet"
 	. "github.com/davit-dev/davit/test/scene"
@@ -32,6 +36,7 @@ var _ = Describe("Shards", func() {
 	inShard := func(name string) func(*fleet.Cluster) {
 		return func(c *fleet.Cluster) { c.Labels[v1alpha1.LabelShard] = s.Name(name) }
 	}
+	unsharded := func(c *fleet.Cluster) { delete(c.Labels, v1alpha1.LabelShard) }
 	metric := func(ctx SpecContext, manager *fleet.Manager, name string, labels ...string) func() float64 {
 		return func() float64 { return Must(manager.Metrics(ctx)).Sum(name, labels...) }
 	}
@@ -58,7 +63,7 @@ var _ = Describe("Shards", func() {
 		Eventually(held.Hits).Should(Equal(1))
 		Expect(x.Signal(syscall.SIGSTOP)).To(Succeed())
 		a.Proxy.ResetLog()
-		a.Edit(ctx, func(c *fleet.Cluster) { delete(c.Labels, v1alpha1.LabelShard) })
+		a.Edit(ctx, unsharded)
 		Consistently(a.Proxy.Counts, "2s").Should(BeZero(), "the holder has not let go")
 		Expect(x.Signal(syscall.SIGCONT)).To(Succeed())
 		Eventually(a.ConfigMap("app")).Should(HaveKeyWithValue("message", "two"))
@@ -110,21 +115,123 @@ var _ = Describe("Shards", func() {
 		Expect(read()).To(Equal("two"))
 	})
 
-	It("keep a Local object that another shard's cluster still uses", func(ctx SpecContext) {
+	Describe("that share a Local object", func() {
+		var (
+			a, b  *Cluster
+			app   *Profile
+			proxy *fleet.Proxy
+		)
+		leave := func(ctx SpecContext, c *Cluster) {
+			GinkgoHelper()
+			c.Edit(ctx, Unselected)
+			Eventually(app.On(c)).Should(BeGone())
+		}
+		BeforeEach(func(ctx SpecContext) {
+			proxy = s.Management.NewProxy()
+			DeferCleanup(proxy.Close)
+			DeferCleanup(Must(s.Fleet.StartManager(ctx, proxy.Config, "--shard="+s.Name("x"))).Kill)
+			a = s.Cluster(ctx, "a", inShard("x"))
+			s.Manifests(ctx, "app", configMapIn(s.Namespace, "shared", "1"))
+			app = s.Profile(ctx, "app", Spec("policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]"))
+			Eventually(app.On(a)).Should(BeProvisioned())
+			b = s.Cluster(ctx, "b")
+			Eventually(app.On(b)).Should(BeProvisioned())
+		})
+
+		It("keep it until the last cluster has left, also while that one's removal is held", func(ctx SpecContext) {
+			b.Edit(ctx, inGroup("b"))
+			dependent := s.Profile(ctx, "dependent", onlyGroup("b"), DependsOn(app), s.Manifests(ctx, "dependent", ConfigMapDoc("slow", "1")))
+			Eventually(dependent.On(b)).Should(BeProvisioned())
+			b.MergePatch(ctx, "v1", "ConfigMap", "slow", `{"metadata": {"finalizers": ["example.com/slow"]}}`)
+			b.Edit(ctx, Unselected)
+			Eventually(app.On(b)).Should(HaveReason(v1alpha1.ReasonDependentsRemain))
+			leave(ctx, a)
+			Expect(localConfigMap("shared")()).To(haveValue("1"))
+
+			b.MergePatch(ctx, "v1", "ConfigMap", "slow", `{"metadata": {"finalizers": null}}`)
+			Eventually(app.On(b)).Should(BeGone())
+			Expect(localConfigMap("shared")()).To(BeGone())
+		})
+
+		// overtake holds one write of the first cluster's removal until the second has left.
+		overtake := func(ctx SpecContext, first, second *Cluster, through *fleet.Proxy, write fleet.Match, skip int) {
+			GinkgoHelper()
+			held, proceed := context.WithCancel(ctx)
+			defer proceed()
+			rule := through.Inject(write, fleet.Before(func() { <-held.Done() }).Skip(skip).Times(1))
+			first.Edit(ctx, Unselected)
+			Eventually(rule.Hits).Should(Equal(1))
+			leave(ctx, second)
+			proceed()
+			Eventually(app.On(first)).Should(BeGone())
+		}
+
+		It("remove it when its heir leaves just before it is handed over", func(ctx SpecContext) {
+			overtake(ctx, a, b, proxy, fleet.Match{Resource: "configmaps", Name: "shared", Writes: true}, 0)
+			Expect(localConfigMap("shared")()).To(BeGone())
+		})
+
+		It("remove it when it is handed to an heir that is just leaving", func(ctx SpecContext) {
+			// The first write of the record only notes that the removal has begun.
+			stored := record.Key(Must(app.On(b)()), v1alpha1.DeployLocal)
+			overtake(ctx, b, a, s.ManagementProxy, fleet.Match{Resource: "secrets", Name: stored.Name, Writes: true}, 1)
+			Expect(localConfigMap("shared")()).To(BeGone())
+		})
+	})
+
+	It("keep a restore's hold, and let go of a deleted cluster, while the unsharded manager is away", func(ctx SpecContext) {
 		start(ctx, "x")
 		a := s.Cluster(ctx, "a", inShard("x"))
-		s.Manifests(ctx, "app", configMapIn(s.Namespace, "shared", "1"))
-		app := s.Profile(ctx, "app", Spec("policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]"))
-		Eventually(app.On(a)).Should(BeProvisioned())
-		b := s.Cluster(ctx, "b")
-		Eventually(app.On(b)).Should(BeProvisioned())
+		restore := &v1alpha1.ClusterRestore{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "back"}, Spec: v1alpha1.ClusterRestoreSpec{
+			Target: v1alpha1.RestoreTarget{Kind: v1alpha1.KindManagedCluster, Name: "a"}, Source: v1alpha1.RestoreSource{BackupConfig: "none"}, BackupName: "none",
+		}}
+		Expect(s.Management.Client.Create(ctx, restore)).To(Succeed())
+		app := s.Profile(ctx, "app", s.Manifests(ctx, "app", ConfigMapDoc("app", "1")))
+		Eventually(app.On(a)).Should(HaveReason(backup.ReasonRestoring))
 
-		a.Edit(ctx, Unselected)
-		Eventually(app.On(a)).Should(BeGone())
-		Expect(localConfigMap("shared")()).To(haveValue("1"))
-		b.Edit(ctx, Unselected)
-		Eventually(app.On(b)).Should(BeGone())
-		Expect(localConfigMap("shared")()).To(BeGone())
+		Expect(s.Manager.Signal(syscall.SIGSTOP)).To(Succeed())
+		DeferCleanup(s.Manager.Signal, syscall.SIGCONT)
+		Expect(s.Management.Client.Patch(ctx, restore, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": null}}`)))).To(Succeed())
+		Consistently(a.ConfigMap("app")).Should(BeGone())
+
+		Expect(s.Management.Unregister(ctx, a.Cluster)).To(Succeed())
+		Eventually(func() ([]coordinationv1.Lease, error) {
+			var leases coordinationv1.LeaseList
+			err := s.Management.Client.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace))
+			return leases.Items, err
+		}).ShouldNot(ContainElement(HaveField("Spec.HolderIdentity", HaveValue(Equal(s.Name("x"))))))
+		a.Edit(ctx, unsharded)
+		Expect(s.Management.Client.Delete(ctx, restore)).To(Succeed())
+		Expect(s.Manager.Signal(syscall.SIGCONT)).To(Succeed())
+		Eventually(a.ConfigMap("app")).Should(haveValue("1"))
+	})
+
+	It("say on the cluster that no manager serves them, and forget neither a pause nor a removal", func(ctx SpecContext) {
+		a := s.Cluster(ctx, "a")
+		paused, leaving := s.Profile(ctx, "paused"), s.Profile(ctx, "leaving", s.Manifests(ctx, "leaving", ConfigMapDoc("slow", "1")))
+		Eventually(paused.On(a)).Should(BeProvisioned())
+		Eventually(leaving.On(a)).Should(BeProvisioned())
+		s.SetAnnotation(ctx, Must(paused.Get()), v1alpha1.AnnotationPaused, new("true"))
+		Eventually(paused.On(a)).Should(And(BeProvisioned(), Mention("paused")))
+		a.MergePatch(ctx, "v1", "ConfigMap", "slow", `{"metadata": {"finalizers": ["example.com/slow"]}}`)
+		leaving.Delete(ctx)
+		Eventually(leaving.On(a)).Should(HaveField("Status.RemovalStarted", true))
+		ready := func() (*metav1.Condition, error) {
+			var managed v1alpha1.ManagedCluster
+			err := s.Management.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: "a"}, &managed)
+			return meta.FindStatusCondition(managed.Status.Conditions, v1alpha1.ConditionReady), err
+		}
+
+		a.Edit(ctx, inShard("Upper"))
+		Expect(s.Manager.Restart(ctx)).To(Succeed())
+		Eventually(ready).Should(And(HaveField("Reason", v1alpha1.ReasonShardUnserved), HaveField("Message", ContainSubstring("lower-case"))))
+		Eventually(leaving.On(a)).Should(And(HaveReason(v1alpha1.ReasonShardUnserved), HaveField("Status.RemovalStarted", true)))
+
+		a.Edit(ctx, unsharded)
+		Eventually(ready).Should(HaveField("Status", metav1.ConditionTrue))
+		Expect(paused.On(a)()).To(BeProvisioned())
+		a.MergePatch(ctx, "v1", "ConfigMap", "slow", `{"metadata": {"finalizers": null}}`)
+		s.SetAnnotation(ctx, Must(paused.Get()), v1alpha1.AnnotationPaused, nil)
 	})
 
 	It("leave no cluster looking protected when their manager is missing", func(ctx SpecContext) {

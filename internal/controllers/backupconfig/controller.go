@@ -5,7 +5,6 @@ package backupconfig
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -115,12 +114,12 @@ func (r *reconciler) look(ctx context.Context, config *v1alpha1.BackupConfig, tr
 	if err != nil {
 		return protect.Outcome{}, err
 	}
-	var restores v1alpha1.ClusterRestoreList
-	if err := r.Client.List(ctx, &restores, client.InNamespace(config.Namespace)); err != nil {
-		return protect.Outcome{}, fmt.Errorf("list ClusterRestores: %w", err)
+	restores, err := backup.Restores(ctx, r.Client, r.Live, config.Spec.Cluster, backup.Held(config.Status.Conditions))
+	if err != nil {
+		return protect.Outcome{}, err
 	}
 	in := protect.Input{
-		Config: config, Restores: restores.Items, Conn: conn, Reader: tracker.Reader(conn), Now: now,
+		Config: config, Restores: restores, Conn: conn, Reader: tracker.Reader(conn), Now: now,
 		Secrets: protect.SecretStore{Reader: r.Live, Writer: r.Client},
 	}
 	work, cancel := context.WithTimeout(ctx, passes.WorkTimeout)

@@ -3,6 +3,7 @@
 package managedcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -26,6 +27,7 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/conditions"
+	"github.com/davit-dev/davit/internal/shard"
 )
 
 const (
@@ -37,6 +39,8 @@ const (
 type Options struct {
 	// Registry is required.
 	Registry *clusters.Registry
+	// Shards, if set, tells of clusters that no manager serves.
+	Shards *shard.Shards
 	// Clock defaults to the real one.
 	Clock clock.PassiveClock
 }
@@ -44,6 +48,7 @@ type Options struct {
 type reconciler struct {
 	client   client.Client
 	registry *clusters.Registry
+	shards   *shard.Shards
 	events   events.EventRecorder
 	clock    clock.PassiveClock
 	renewer  *renewer
@@ -60,6 +65,7 @@ func Setup(mgr manager.Manager, options Options) error {
 	r := &reconciler{
 		client:   client.WithFieldOwner(mgr.GetClient(), fieldManager),
 		registry: options.Registry,
+		shards:   options.Shards,
 		events:   mgr.GetEventRecorder(fieldManager),
 		clock:    options.Clock,
 	}
@@ -75,11 +81,15 @@ func Setup(mgr manager.Manager, options Options) error {
 func (r *reconciler) listen(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	wake := func(key types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: key}) }
 	r.renewer.wake = wake
-	r.registry.OnChange(func(id clusters.ID) {
+	changed := func(id clusters.ID) {
 		if id.Kind == v1alpha1.KindManagedCluster {
 			wake(types.NamespacedName{Namespace: id.Namespace, Name: id.Name})
 		}
-	})
+	}
+	r.registry.OnChange(changed)
+	if r.shards != nil {
+		r.shards.Directory.OnChange(func(before, after *clusters.Cluster) { changed(cmp.Or(after, before).ID) })
+	}
 	return nil
 }
 
@@ -93,7 +103,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	cluster := clusters.FromManaged(managed)
 	seen := observation{now: r.clock.Now()}
-	conn, err := r.registry.Connection(cluster)
+	conn, err := r.connection(cluster)
 	if err != nil {
 		seen.failure = clusters.Describe(err)
 	} else {
@@ -121,6 +131,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: seen.token.recheck}, nil
+}
+
+func (r *reconciler) connection(cluster clusters.Cluster) (*clusters.Connection, error) {
+	if r.shards != nil {
+		if cause := r.shards.Unserved(cluster); cause != nil {
+			return nil, &clusters.NotConnectedError{Reason: v1alpha1.ReasonShardUnserved, Message: cause.Error()}
+		}
+	}
+	return r.registry.Connection(cluster)
 }
 
 func (r *reconciler) writeLabels(ctx context.Context, managed *v1alpha1.ManagedCluster, gitVersion string) error {

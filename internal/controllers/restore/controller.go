@@ -3,7 +3,6 @@ package restore
 
 import (
 	"context"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,13 +43,13 @@ func Setup(mgr manager.Manager, fleet passes.Fleet, management *clusters.Connect
 
 // waitingBeside returns the restores in the namespace of obj that have not begun: only those wait for such an object.
 func (r *reconciler) waitingBeside(ctx context.Context, obj client.Object) []reconcile.Request {
-	var list v1alpha1.ClusterRestoreList
-	if err := r.Client.List(ctx, &list, client.InNamespace(obj.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+	restores, err := backup.ListRestores(ctx, r.Client, obj.GetNamespace())
+	if err != nil {
 		return nil
 	}
 	var requests []reconcile.Request
-	for i := range list.Items {
-		if restore := &list.Items[i]; restore.Active() && len(restore.Status.Waves) == 0 {
+	for i := range restores {
+		if restore := &restores[i]; restore.Active() && len(restore.Status.Waves) == 0 {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(restore)})
 		}
 	}
@@ -79,11 +78,11 @@ func (r *reconciler) takeTurn(ctx context.Context, restore *v1alpha1.ClusterRest
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	var list v1alpha1.ClusterRestoreList
-	if err := r.Live.List(ctx, &list, client.InNamespace(restore.Namespace)); err != nil {
-		return nil, fmt.Errorf("list ClusterRestores: %w", err)
+	restores, err := backup.ListRestores(ctx, r.Live, restore.Namespace)
+	if err != nil {
+		return nil, err
 	}
-	if current := backup.CurrentRestore(restore.TargetID(), list.Items); current != nil && current.UID != restore.UID {
+	if current := backup.CurrentRestore(restore.TargetID(), restores); current != nil && current.UID != restore.UID {
 		return current, nil
 	}
 	before := restore.DeepCopy()

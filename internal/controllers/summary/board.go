@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/backup"
 	"github.com/davit-dev/davit/internal/digest"
 	"github.com/davit-dev/davit/internal/engine"
 )
@@ -45,6 +46,8 @@ type work struct {
 	// The rest belongs to the summary's own reconciles, which never overlap.
 	pace
 	firstSeen time.Time
+	// held is set while a restore is known to run on the cluster.
+	held bool
 	// replaced is the resourceVersion that the last write replaced.
 	replaced string
 	// interim is the passing phase that status does not show yet, and interimSince when it began.
@@ -109,6 +112,8 @@ func (r *Reconciler) workFor(summary *v1alpha1.ClusterSummary) *work {
 	w := b.works[key]
 	if w == nil {
 		w = &work{key: key, cluster: summary.ClusterID(), profile: summary.ProfileID(), pace: newPace(summary), firstSeen: r.options.Clock.Now()}
+		w.removing = summary.Spec.Withdraw && summary.Status.RemovalStarted
+		w.held = backup.Held(summary.Status.Conditions)
 		w.session = r.engine.NewSession(summary, engine.Signals{
 			InputChanged: func() { b.update(func() { w.epoch++ }) },
 			Wake:         func() { b.update(func() { w.woken = true }); r.enqueue(key) },

@@ -109,6 +109,13 @@ func (t *turn) decide(ctx context.Context, duty shard.Duty) (verdict, error) {
 	if t.cluster.Deleting {
 		return t.outliveCluster(ctx)
 	}
+	if t.summary.Spec.Withdraw {
+		if leaving, err := installation.Leaving(ctx, t.client); err != nil {
+			return verdict{}, err
+		} else if leaving {
+			return t.standDown(), nil
+		}
+	}
 	if duty == shard.ReportUnserved {
 		return t.unserved(), nil
 	}
@@ -143,11 +150,6 @@ func (t *turn) deploy(ctx context.Context) (verdict, error) {
 }
 
 func (t *turn) withdraw(ctx context.Context) (verdict, error) {
-	if leaving, err := installation.Leaving(ctx, t.client); err != nil {
-		return verdict{}, err
-	} else if leaving {
-		return t.standDown(), nil
-	}
 	if t.spec().SyncMode == v1alpha1.SyncDryRun {
 		return t.endDryRun(), nil
 	}

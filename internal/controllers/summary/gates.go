@@ -122,6 +122,10 @@ func (t *turn) checkPrerequisites(ctx context.Context) (v verdict, stop bool, er
 
 func (t *turn) unserved() verdict {
 	t.cancel()
+	// A pause keeps its Provisioned state, which no pass could give back.
+	if v, paused := t.checkPause(); paused {
+		return v
+	}
 	cause := t.options.Shards.Unserved(t.cluster)
 	if cause == nil {
 		return verdict{silent: true}

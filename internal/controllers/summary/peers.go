@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -108,16 +107,28 @@ func (p peers) WithLocalContent(ctx context.Context) ([]*v1alpha1.ClusterSummary
 	if !p.sharded {
 		return list(ctx, p.cache, client.MatchingFields{indexLocal: indexLocal})
 	}
-	// All shards write to the one management cluster.
-	all, err := list(ctx, p.live)
-	return slices.DeleteFunc(all, func(s *v1alpha1.ClusterSummary) bool {
-		return !s.Canonical() || !engine.DeploysLocally(&s.Spec.ClusterProfileSpec)
-	}), err
+	// All shards write to the one management cluster. Pages keep the fleet out of this one's memory.
+	const pageSize = 500
+	var found []*v1alpha1.ClusterSummary
+	for next := ""; ; {
+		var page v1alpha1.ClusterSummaryList
+		if err := p.live.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("listing ClusterSummaries: %w", err)
+		}
+		for _, summary := range page.Items {
+			if engine.DeploysLocally(&summary.Spec.ClusterProfileSpec) && summary.Canonical() {
+				found = append(found, &summary)
+			}
+		}
+		if next = page.Continue; next == "" {
+			return found, nil
+		}
+	}
 }
 
-func list(ctx context.Context, reader client.Reader, selectors ...client.ListOption) ([]*v1alpha1.ClusterSummary, error) {
+func list(ctx context.Context, reader client.Reader, selector client.ListOption) ([]*v1alpha1.ClusterSummary, error) {
 	var found v1alpha1.ClusterSummaryList
-	if err := reader.List(ctx, &found, append(selectors, client.UnsafeDisableDeepCopy)...); err != nil {
+	if err := reader.List(ctx, &found, selector, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing ClusterSummaries: %w", err)
 	}
 	summaries := make([]*v1alpha1.ClusterSummary, len(found.Items))

@@ -2,7 +2,6 @@ package summary
 
 import (
 	"context"
-	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -13,11 +12,11 @@ import (
 
 // checkRestore holds a profile while a ClusterRestore brings back the data that it would start without.
 func (t *turn) checkRestore(ctx context.Context) (v verdict, stop bool, err error) {
-	var restores v1alpha1.ClusterRestoreList
-	if err := t.client.List(ctx, &restores, client.InNamespace(t.summary.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return verdict{}, true, fmt.Errorf("listing ClusterRestores: %w", err)
+	restores, err := backup.Restores(ctx, t.client, t.live, t.work.cluster, t.work.held)
+	if err != nil {
+		return verdict{}, true, err
 	}
-	if backup.CurrentRestore(t.summary.ClusterID(), restores.Items) == nil {
+	if t.work.held = backup.CurrentRestore(t.work.cluster, restores) != nil; !t.work.held {
 		return verdict{}, false, nil
 	}
 	// A sibling that arrives may need this profile.
@@ -26,7 +25,7 @@ func (t *turn) checkRestore(ctx context.Context) (v verdict, stop bool, err erro
 	if err != nil {
 		return verdict{}, true, err
 	}
-	restore := backup.HeldBy(t.summary, restores.Items, siblings)
+	restore := backup.HeldBy(t.summary, restores, siblings)
 	if restore == nil {
 		return verdict{}, false, nil
 	}

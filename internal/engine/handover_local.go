@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/apply"
+	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/object"
+	"github.com/davit-dev/davit/internal/record"
+)
+
+// Passes in different shards may give up one Local object at the same time, and the owner must not leave it
+// to an heir that has already gone. So each writes first and then reads what the other wrote: one of them sees both.
+
+// confirmHeir takes a Local object back if the heir's record has dropped it since it was chosen.
+func (p *pass) confirmHeir(ctx context.Context, site *site, ref object.Ref, heir string) error {
+	if site != p.local || heir == "" {
+		return nil
+	}
+	summary, err := p.engine.options.Peers.ByOwner(ctx, heir)
+	if err != nil {
+		return err
+	}
+	if summary != nil {
+		if file, err := record.Open(ctx, site.own.Client(), summary, site.where); err != nil || file.Claims().Has(ref) {
+			return err
+		}
+	}
+	live, err := site.Find(ctx, ref)
+	if err != nil || apply.OwnerOf(live) != heir {
+		return err
+	}
+	if err := site.HandOver(ctx, live, p.owner); err != nil {
+		return err
+	}
+	p.revisit(heirPoll)
+	return fault.Waitf(v1alpha1.ReasonObjectRemains, "%s came back from a cluster that gave it up too", ref)
+}
+
+// declineBequest stores a record that has just dropped a Local object, and gives that up again if it was handed over meanwhile.
+func (p *pass) declineBequest(ctx context.Context, site *site, ref object.Ref, disposal disposal) error {
+	if site != p.local {
+		return nil
+	}
+	if err := site.record.Save(ctx); err != nil {
+		return err
+	}
+	return p.giveUpObject(ctx, site, ref, disposal)
+}
