@@ -25,7 +25,7 @@ func MovedToAnotherRelease(wanted, live *unstructured.Unstructured) bool {
 	}
 	ours, theirs := wanted.GetAnnotations(), live.GetAnnotations()
 	differs := func(key string) bool { return theirs[key] != "" && theirs[key] != ours[key] }
-	return differs("meta.helm.sh/release-name") || differs("meta.helm.sh/release-namespace")
+	return differs(object.AnnotationReleaseName) || differs(object.AnnotationReleaseNamespace)
 }
 
 // Predict returns what live would be after an apply of wanted, without writing.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/davit-dev/davit/internal/backup/velero"
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/object"
 )
 
 // ReasonVeleroBusy means that a change to Velero waits for a backup or restore.
@@ -28,7 +29,7 @@ func InstallsVelero(ctx context.Context, workload client.Reader, namespace, rele
 		// Whoever may not read it cannot have installed it.
 		return false, nil
 	}
-	return server.Annotations["meta.helm.sh/release-name"] == release, err
+	return server.Annotations[object.AnnotationReleaseName] == release, err
 }
 
 // Busy returns a Waiting error, and the time at which that ends, while Velero

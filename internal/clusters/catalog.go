@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
+
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
@@ -35,7 +37,7 @@ type catalog struct {
 
 	generation atomic.Uint64
 	listeners  listeners[func()]
-	unsettled  signal
+	unsettled  wakeup.Signal
 
 	turn      chan struct{} // held while fetching; guards the next two
 	unwatched []schema.GroupVersionResource
@@ -54,7 +56,7 @@ type catalog struct {
 func newCatalog(ctx context.Context, client *discovery.DiscoveryClient, w *watches, s settings) *catalog {
 	return &catalog{
 		ctx: ctx, client: client, watches: w, clock: s.clock, copies: s.snapshots,
-		unsettled: newSignal(),
+		unsettled: wakeup.New(),
 		turn:      make(chan struct{}, 1),
 		announced: map[schema.GroupResource]time.Time{},
 		unwatched: []schema.GroupVersionResource{
@@ -74,7 +76,7 @@ func (c *catalog) invalidate() {
 // changed says that the APIs have changed, or are about to.
 func (c *catalog) changed() {
 	c.invalidate()
-	c.unsettled.raise()
+	c.unsettled.Raise()
 }
 
 // cached returns the last snapshot, if any, and whether it can be trusted.
@@ -188,7 +190,7 @@ func (c *catalog) notify() { c.listeners.each(func(changed func()) { changed() }
 func (c *catalog) follow() {
 	defer c.notify()
 	for c.ctx.Err() == nil {
-		if pause(c.ctx, c.clock, batched(c.clock, blindInterval, blindInterval/batches), c.unsettled) {
+		if wakeup.Pause(c.ctx, c.clock, batched(c.clock, blindInterval, blindInterval/batches), c.unsettled) {
 			c.settle()
 		} else if c.blind() {
 			c.refetch()
@@ -198,10 +200,10 @@ func (c *catalog) follow() {
 
 func (c *catalog) settle() {
 	for gap := firstSettle; gap <= lastSettle && c.ctx.Err() == nil; gap *= 3 {
-		if pause(c.ctx, c.clock, gap, c.unsettled) {
+		if wakeup.Pause(c.ctx, c.clock, gap, c.unsettled) {
 			// A new event starts the series again. The wait merges a burst into one fetch.
 			gap = firstSettle
-			pause(c.ctx, c.clock, gap, nil)
+			wakeup.Pause(c.ctx, c.clock, gap, nil)
 		}
 		c.refetch()
 	}
@@ -234,7 +236,7 @@ func (c *catalog) resolve(ctx context.Context, group string, find func(*snapshot
 		if err = find(s); err == nil || !c.lags(s, group) {
 			return err
 		}
-		pause(ctx, c.clock, gap, nil)
+		wakeup.Pause(ctx, c.clock, gap, nil)
 		ticket = c.ticket()
 		if gap > announceLag {
 			return err
@@ -247,7 +249,7 @@ func (c *catalog) lags(s *snapshot, group string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.clock.Since(c.watchedAt) < announceLag {
-		c.unsettled.raise() // a CRD from just before the watch began has sent no event
+		c.unsettled.Raise() // a CRD from just before the watch began has sent no event
 	}
 	for resource, at := range c.announced {
 		if resource.Group == group && c.clock.Since(at) < announceLag && !s.serves(resource) && s.resources[schema.GroupVersion{Group: group, Version: resource.Resource}] == nil {

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
@@ -59,12 +60,12 @@ func newClusterAPI(mgr manager.Manager, d *Directory) (*clusterAPI, error) {
 }
 
 func (c *clusterAPI) run(ctx context.Context) error {
-	changed := newSignal()
+	changed := wakeup.New()
 	crds := &metav1.PartialObjectMetadata{}
 	crds.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 	err := handle(ctx, c.cache, crds, onAnyChange(func(crd types.NamespacedName) {
 		if crd.Name == clusterCRD {
-			changed.raise()
+			changed.Raise()
 		}
 	}))
 	if err != nil {
@@ -73,7 +74,7 @@ func (c *clusterAPI) run(ctx context.Context) error {
 	defer c.stopInformer()
 	for ctx.Err() == nil {
 		if c.adjust(ctx) != nil {
-			pause(ctx, clock.RealClock{}, crdRetry, changed)
+			wakeup.Pause(ctx, clock.RealClock{}, crdRetry, changed)
 			continue
 		}
 		select {

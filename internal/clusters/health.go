@@ -152,6 +152,6 @@ func (h *health) check() error {
 		return nil
 	}
 	h.failures.Add(1)
-	h.wire.trouble.raise()
+	h.wire.trouble.Raise()
 	return err
 }

@@ -8,6 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
@@ -49,7 +52,7 @@ func (k *keeper) run(ctx context.Context) {
 			return
 		}
 		k.publish(nil, failure)
-		pause(ctx, k.clock, firstRedial, nil)
+		wakeup.Pause(ctx, k.clock, firstRedial, nil)
 	}
 }
 
@@ -68,7 +71,7 @@ func (k *keeper) connect(ctx context.Context) *Connection {
 		if ctx.Err() == nil {
 			k.publish(nil, Describe(err))
 		}
-		pause(ctx, k.clock, wait.Jitter(redialDelay(k.clock.Since(began)), jitter), nil)
+		wakeup.Pause(ctx, k.clock, wait.Jitter(redialDelay(k.clock.Since(began)), jitter), nil)
 	}
 	return nil
 }
@@ -86,8 +89,8 @@ func (k *keeper) monitor(conn *Connection) *NotConnectedError {
 	ctx, h := conn.Context(), conn.link.health
 	sockets, versionAt := h.wire.sockets.Load(), k.clock.Now()
 	for {
-		if pause(ctx, k.clock, batched(k.clock, wait.Jitter(k.interval, jitter), k.interval/batches), h.wire.trouble) {
-			pause(ctx, k.clock, min(probeGap, k.interval), nil)
+		if wakeup.Pause(ctx, k.clock, batched(k.clock, wait.Jitter(k.interval, jitter), k.interval/batches), h.wire.trouble) {
+			wakeup.Pause(ctx, k.clock, min(probeGap, k.interval), nil)
 		}
 		err := h.probe(ctx)
 		switch {
@@ -108,4 +111,11 @@ func (k *keeper) monitor(conn *Connection) *NotConnectedError {
 			k.publish(conn, nil)
 		}
 	}
+}
+
+// batched shortens d so that it ends on a multiple of grain. An idle fleet then
+// wakes the process a few times per interval, not once per cluster, which is most of a probe's cost.
+func batched(c clock.PassiveClock, d, grain time.Duration) time.Duration {
+	now := c.Now()
+	return now.Add(d).Truncate(grain).Sub(now)
 }

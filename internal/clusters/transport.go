@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"k8s.io/utils/clock"
+
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
@@ -31,11 +33,11 @@ type wire struct {
 
 	answered atomic.Pointer[time.Time] // when the server last gave a healthy answer
 	sockets  atomic.Uint64             // how many were ever opened
-	trouble  signal                    // raised when a socket closes or a request fails
+	trouble  wakeup.Signal             // raised when a socket closes or a request fails
 }
 
 func newWire(ctx context.Context, config *rest.Config, s settings) (*wire, error) {
-	w := &wire{ctx: ctx, clock: s.clock, timeout: s.requestTimeout, trouble: newSignal()}
+	w := &wire{ctx: ctx, clock: s.clock, timeout: s.requestTimeout, trouble: wakeup.New()}
 	config = rest.CopyConfig(config)
 	config.Dial = w.dialer(config.Dial)
 	options, err := config.TransportConfig()
@@ -64,7 +66,7 @@ func newWire(ctx context.Context, config *rest.Config, s settings) (*wire, error
 // Deadlines gives the requests of another client the deadlines that a Connection's have.
 func Deadlines(timeout time.Duration) transport.WrapperFunc {
 	return func(next http.RoundTripper) http.RoundTripper {
-		return &wire{ctx: context.Background(), next: next, clock: clock.RealClock{}, timeout: timeout, trouble: newSignal()}
+		return &wire{ctx: context.Background(), next: next, clock: clock.RealClock{}, timeout: timeout, trouble: wakeup.New()}
 	}
 }
 
@@ -84,7 +86,7 @@ func (w *wire) dialer(dial dialFunc) dialFunc {
 		}
 		w.sockets.Add(1)
 		stop := context.AfterFunc(w.ctx, func() { _ = conn.Close() })
-		return &socket{Conn: conn, closed: func() { stop(); w.trouble.raise() }}, nil
+		return &socket{Conn: conn, closed: func() { stop(); w.trouble.Raise() }}, nil
 	}
 }
 
@@ -112,14 +114,14 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 		err = withCause(ctx, err)
 		release()
 		if request.Context().Err() == nil {
-			w.trouble.raise()
+			w.trouble.Raise()
 		}
 		return nil, err
 	}
 	if response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusUnauthorized {
 		w.answered.Store(new(w.clock.Now()))
 	} else {
-		w.trouble.raise()
+		w.trouble.Raise()
 	}
 	if watch := request.URL.Query().Get("watch"); watch == "true" || watch == "1" {
 		deadline.Stop()

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 // EventType says what a watch saw.
@@ -179,7 +180,7 @@ func (s *stream) follow(ctx context.Context, c clock.Clock, watcher watch.Interf
 				delay = minRewatch
 			}
 		}
-		if pause(ctx, c, delay, nil); ctx.Err() != nil {
+		if wakeup.Pause(ctx, c, delay, nil); ctx.Err() != nil {
 			return
 		}
 		delay = min(2*delay, maxRewatch)

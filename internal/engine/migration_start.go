@@ -129,7 +129,7 @@ func (p *pass) surveyLeftovers(ctx context.Context, held *holdings, releases []*
 			if err != nil {
 				return err
 			}
-			if live != nil && !ref.IsNamespace() && migrate.ReleaseOf(live) == u.ref().Key() {
+			if live != nil && !ref.IsNamespace() && object.ReleaseOf(live) == u.ref().Key() {
 				held.add(ref, true)
 				return nil
 			}

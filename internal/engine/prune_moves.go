@@ -11,8 +11,8 @@ import (
 
 // movedToRelease reports whether one of the profile's own charts holds the object now.
 func (p *pass) movedToRelease(ctx context.Context, site *site, live *unstructured.Unstructured) (bool, error) {
-	marks := live.GetAnnotations()
-	adopter := record.Release{Namespace: marks["meta.helm.sh/release-namespace"], Name: marks["meta.helm.sh/release-name"]}
+	marked := object.ReleaseOf(live)
+	adopter := record.Release{Namespace: marked.Namespace, Name: marked.Name}
 	if adopter.Name == "" || !p.plan.wanted(site).Has(adopter.Ref()) {
 		return false, nil
 	}

@@ -161,10 +161,10 @@ func (m Move) obstacle(obj metav1.Object) string {
 	case obj.GetDeletionTimestamp() != nil:
 		return "it is being deleted"
 	case !mayBelongTo(obj, m.From) && !mayBelongTo(obj, m.To):
-		return "it belongs to release " + ReleaseOf(obj).String()
+		return "it belongs to release " + object.ReleaseOf(obj).String()
 	case owner != "" && owner != m.Owner:
 		return "it belongs to the manifests of another profile"
-	case controller != nil && ReleaseOf(obj).Name == "":
+	case controller != nil && object.ReleaseOf(obj).Name == "":
 		return "it is controlled by " + controller.Kind + " " + controller.Name
 	}
 	return ""

@@ -7,13 +7,6 @@ import (
 	"github.com/davit-dev/davit/internal/object"
 )
 
-// The marks by which Helm knows an object's release.
-const (
-	labelManagedBy             = "app.kubernetes.io/managed-by"
-	annotationReleaseName      = "meta.helm.sh/release-name"
-	annotationReleaseNamespace = "meta.helm.sh/release-namespace"
-)
-
 // AnnotationPinned says that the object's keep policy is Davit's, and so Davit's to take off.
 const AnnotationPinned = "davit.dev/pinned"
 
@@ -25,15 +18,9 @@ type edit struct {
 
 func (e edit) empty() bool { return len(e.Labels)+len(e.Annotations) == 0 }
 
-// ReleaseOf returns the release that an object's marks name. A part whose mark is missing is empty.
-func ReleaseOf(obj metav1.Object) client.ObjectKey {
-	annotations := obj.GetAnnotations()
-	return client.ObjectKey{Namespace: annotations[annotationReleaseNamespace], Name: annotations[annotationReleaseName]}
-}
-
 // mayBelongTo reports whether no mark of the object speaks against the release.
 func mayBelongTo(obj metav1.Object, release client.ObjectKey) bool {
-	marked := ReleaseOf(obj)
+	marked := object.ReleaseOf(obj)
 	return (marked.Name == "" || marked.Name == release.Name) && (marked.Namespace == "" || marked.Namespace == release.Namespace)
 }
 
@@ -57,14 +44,14 @@ func restamp(obj metav1.Object, release client.ObjectKey) edit {
 		return missing
 	}
 	return edit{
-		Labels:      lacking(obj.GetLabels(), map[string]string{labelManagedBy: "Helm"}),
-		Annotations: lacking(obj.GetAnnotations(), map[string]string{annotationReleaseName: release.Name, annotationReleaseNamespace: release.Namespace}),
+		Labels:      lacking(obj.GetLabels(), map[string]string{object.LabelManagedBy: "Helm"}),
+		Annotations: lacking(obj.GetAnnotations(), map[string]string{object.AnnotationReleaseName: release.Name, object.AnnotationReleaseNamespace: release.Namespace}),
 	}
 }
 
 // unpin takes Davit's pin off an object of the release. A keep policy that its chart gives stays.
 func unpin(live, rendered metav1.Object, release client.ObjectKey) edit {
-	if _, pinned := live.GetAnnotations()[AnnotationPinned]; !pinned || ReleaseOf(live) != release {
+	if _, pinned := live.GetAnnotations()[AnnotationPinned]; !pinned || object.ReleaseOf(live) != release {
 		return edit{}
 	}
 	remove := map[string]*string{AnnotationPinned: nil}

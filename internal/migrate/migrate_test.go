@@ -106,7 +106,7 @@ var _ = Describe("A step's Job", func() {
 var _ = Describe("An adoption", func() {
 	move := Move{From: client.ObjectKey{Namespace: "apps", Name: "old"}, To: client.ObjectKey{Namespace: "apps", Name: "new"}, Owner: "us"}
 	marked := func(namespace, name string, more ...string) *metav1.ObjectMeta {
-		annotations := map[string]string{annotationReleaseNamespace: namespace, annotationReleaseName: name}
+		annotations := map[string]string{object.AnnotationReleaseNamespace: namespace, object.AnnotationReleaseName: name}
 		for pair := range slices.Chunk(more, 2) {
 			annotations[pair[0]] = pair[1]
 		}

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/davit-dev/davit/internal/fault"
+	"github.com/davit-dev/davit/internal/object"
 )
 
 // FuzzStored reads what Davit keeps on a workload cluster, where others can write too.
@@ -41,7 +42,7 @@ func FuzzManifest(f *testing.F) {
 		}
 		objects, _ := decodeFile("t", text)
 		for _, obj := range objects {
-			putMetadata(obj, "labels", managedByLabel, "Helm")
+			putMetadata(obj, "labels", object.LabelManagedBy, "Helm")
 			NewWithT(t).Expect(obj.GetName()).NotTo(BeEmpty())
 		}
 	})

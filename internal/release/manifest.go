@@ -19,13 +19,6 @@ import (
 	"github.com/davit-dev/davit/internal/object"
 )
 
-// The marks by which Helm knows the release of an object.
-const (
-	managedByLabel             = "app.kubernetes.io/managed-by"
-	releaseNameAnnotation      = "meta.helm.sh/release-name"
-	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
-)
-
 // decodeFile is as lenient as Helm, which lets a key appear twice; public charts rely on that.
 func decodeFile(name, text string) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
@@ -100,9 +93,9 @@ func (o *operation) claim(objects, crds []*unstructured.Unstructured) error {
 }
 
 func (o *operation) stamp(obj *unstructured.Unstructured) {
-	putMetadata(obj, "labels", managedByLabel, "Helm")
-	putMetadata(obj, "annotations", releaseNameAnnotation, o.key.Name)
-	putMetadata(obj, "annotations", releaseNamespaceAnnotation, o.key.Namespace)
+	putMetadata(obj, "labels", object.LabelManagedBy, "Helm")
+	putMetadata(obj, "annotations", object.AnnotationReleaseName, o.key.Name)
+	putMetadata(obj, "annotations", object.AnnotationReleaseNamespace, o.key.Namespace)
 }
 
 // putMetadata avoids SetLabels, whose getter drops every label if one is not a
@@ -125,10 +118,10 @@ func putMetadata(obj *unstructured.Unstructured, field, key, value string) {
 // holderOf returns "namespace/name" of the release whose marks an object carries, or "".
 func holderOf(obj metav1.Object) string {
 	annotations := obj.GetAnnotations()
-	if annotations[releaseNameAnnotation] == "" {
+	if annotations[object.AnnotationReleaseName] == "" {
 		return ""
 	}
-	return annotations[releaseNamespaceAnnotation] + "/" + annotations[releaseNameAnnotation]
+	return annotations[object.AnnotationReleaseNamespace] + "/" + annotations[object.AnnotationReleaseName]
 }
 
 // objectsOf returns the objects of a stored revision, as they were applied.

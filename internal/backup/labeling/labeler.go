@@ -17,6 +17,7 @@ import (
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
@@ -41,8 +42,8 @@ type Labeler struct {
 	clock    clock.Clock
 	ctx      context.Context
 	cancel   context.CancelFunc
-	replan   signal
-	dirty    signal
+	replan   wakeup.Signal
+	dirty    wakeup.Signal
 	onChange func()
 
 	// Only run uses these.
@@ -64,10 +65,10 @@ type Labeler struct {
 // called when the Report has changed, at most a few times a second.
 func Start(conn *clusters.Connection, cluster v1alpha1.ClusterID, clk clock.Clock, config Config, onChange func()) *Labeler {
 	l := &Labeler{
-		conn: conn, manager: managerOf(conn, cluster), clock: clk, replan: newSignal(), dirty: newSignal(), onChange: onChange,
+		conn: conn, manager: managerOf(conn, cluster), clock: clk, replan: wakeup.New(), dirty: wakeup.New(), onChange: onChange,
 		swept: map[schema.GroupKind]bool{}, workers: map[schema.GroupKind]*worker{}, config: config.clone(), revision: 1,
 	}
-	l.crds.input = input{conn: conn, changed: l.replan.raise}
+	l.crds.input = input{conn: conn, changed: l.replan.Raise}
 	l.certificates.input = l.crds.input
 	l.ctx, l.cancel = context.WithCancel(conn.Context())
 	go l.run(l.ctx)
@@ -86,8 +87,8 @@ func (l *Labeler) Update(config Config) {
 	if !reflect.DeepEqual(l.config, config) {
 		l.config = config.clone()
 		l.revision++
-		l.replan.raise()
-		l.dirty.raise()
+		l.replan.Raise()
+		l.dirty.Raise()
 	}
 }
 
@@ -136,21 +137,21 @@ func (l *Labeler) announce(ctx context.Context) {
 		l.mu.Unlock()
 		if differs {
 			l.onChange()
-			sleep(ctx, l.clock, reportGap)
+			wakeup.Pause(ctx, l.clock, reportGap, nil)
 		}
 	}
 }
 
 func (l *Labeler) run(ctx context.Context) {
-	defer l.conn.OnAPIChange(l.replan.raise)()
+	defer l.conn.OnAPIChange(l.replan.Raise)()
 	defer l.crds.unwatch()
 	defer l.certificates.unwatch()
 	retry := backoff{clock: l.clock}
 	for ctx.Err() == nil {
 		retry.take()
 		retry.update(!l.converge(ctx))
-		l.dirty.raise()
-		sleep(ctx, l.clock, planGap)
+		l.dirty.Raise()
+		wakeup.Pause(ctx, l.clock, planGap, nil)
 		retry.wait(ctx, l.replan)
 	}
 }

@@ -41,7 +41,7 @@ func tallyOf(labels map[string]string) (t tally, problem string) {
 	case !valid || len(text) != 2:
 		return unordered, "the label " + v1alpha1.LabelRestoreOrder + " must be two digits"
 	}
-	return firstOrder + tally(n), "" //nolint:gosec // n is at most 99.
+	return firstOrder + tally(n), ""
 }
 
 // objectID is a hash of an object's namespace and name.

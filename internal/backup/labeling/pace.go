@@ -5,33 +5,14 @@ import (
 	"time"
 
 	"k8s.io/utils/clock"
+
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
 	firstRetry = time.Second
 	lastRetry  = time.Minute
 )
-
-// signal wakes one goroutine. Raising it never blocks, and repeats merge.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func sleep(ctx context.Context, c clock.Clock, d time.Duration) {
-	timer := c.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C():
-	case <-ctx.Done():
-	}
-}
 
 // backoff times the retries of a loop that events wake too.
 type backoff struct {
@@ -59,7 +40,7 @@ func (b *backoff) update(failing bool) {
 }
 
 // wait returns when wake is raised, a retry is due or ctx ends.
-func (b *backoff) wait(ctx context.Context, wake signal) {
+func (b *backoff) wait(ctx context.Context, wake wakeup.Signal) {
 	var retry <-chan time.Time
 	if b.delay > 0 {
 		timer := b.clock.NewTimer(b.next.Sub(b.clock.Now()))

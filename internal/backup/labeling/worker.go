@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/davit-dev/davit/internal/clusters"
+	"github.com/davit-dev/davit/internal/wakeup"
 )
 
 const (
@@ -42,7 +43,7 @@ type worker struct {
 	clock   clock.Clock
 	seed    maphash.Seed
 	changed func()
-	wake    signal
+	wake    wakeup.Signal
 	cancel  context.CancelFunc
 	done    chan struct{}
 
@@ -69,8 +70,8 @@ type workerState struct {
 
 func startWorker(ctx context.Context, l *Labeler, gvk schema.GroupVersionKind, p *policy, revision uint64) *worker {
 	w := &worker{
-		conn: l.conn, manager: l.manager, gvk: gvk, clock: l.clock, seed: maphash.MakeSeed(), changed: l.dirty.raise,
-		wake: newSignal(), done: make(chan struct{}), ledger: newLedger(),
+		conn: l.conn, manager: l.manager, gvk: gvk, clock: l.clock, seed: maphash.MakeSeed(), changed: l.dirty.Raise,
+		wake: wakeup.New(), done: make(chan struct{}), ledger: newLedger(),
 		policy: p, rescan: true, pending: map[objectID]*finding{}, state: workerState{wanted: revision},
 	}
 	ctx, w.cancel = context.WithCancel(ctx)
@@ -88,7 +89,7 @@ func (w *worker) setPolicy(p *policy, revision uint64) {
 	defer w.mu.Unlock()
 	if !reflect.DeepEqual(w.policy, p) {
 		w.policy, w.rescan, w.state.wanted = p, true, revision
-		w.wake.raise()
+		w.wake.Raise()
 	}
 }
 
@@ -107,7 +108,7 @@ func (w *worker) examine(p *policy, object *metav1.ObjectMeta) *finding {
 func (w *worker) observe(event clusters.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer w.wake.raise()
+	defer w.wake.Raise()
 	if event.Type == clusters.Resync {
 		w.rescan = true
 		return
@@ -126,7 +127,7 @@ func (w *worker) run(ctx context.Context) {
 		err := w.step(ctx, retry.take())
 		retry.update(err != nil || len(w.ledger.failed) > 0)
 		retry.wait(ctx, w.wake)
-		sleep(ctx, w.clock, batchGap)
+		wakeup.Pause(ctx, w.clock, batchGap, nil)
 	}
 	if w.unwatch != nil {
 		w.unwatch()

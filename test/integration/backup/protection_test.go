@@ -39,15 +39,15 @@ var _ = Describe("Protection", func() {
 		By("no credential, then a wrong one")
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Namespaces = []string{empty, missing} }))
 		putConfigMap(ctx, c, c.Target, "bucket", s.Namespace, "")
-		setCredential(ctx, c, "")
+		veleroOf(c).SetCredential(ctx, "")
 		Eventually(configOf(c)).Should(beUnprotected("CredentialMissing", "key cloud"))
-		setCredential(ctx, c, strings.Replace(store.Credentials(), store.SecretKey, "not-the-secret-key", 1))
+		veleroOf(c).SetCredential(ctx, strings.Replace(store.Credentials(), store.SecretKey, "not-the-secret-key", 1))
 		Eventually(configOf(c)).Should(beUnprotected("StorageUnavailable", "SignatureDoesNotMatch"))
 		Expect(describe(c)()).NotTo(Or(ContainSubstring("not-the-secret-key"), ContainSubstring(store.AccessKey)))
 
 		By("a bad cron")
-		setCredential(ctx, c, store.Credentials())
-		hurrySync(ctx, c, 1)
+		veleroOf(c).SetCredential(ctx, store.Credentials())
+		veleroOf(c).HurrySync(ctx, 1)
 		Eventually(configOf(c)).Should(beUnprotected("InvalidSchedule", "61 * * * *"))
 
 		By("a namespace that does not exist")
@@ -96,10 +96,10 @@ var _ = Describe("Protection", func() {
 		Expect(store.Start(ctx)).To(Succeed())
 
 		By("Velero stopped")
-		patch(ctx, c.Server, veleroDeployment(), `{"spec": {"replicas": 0}}`)
+		patch(ctx, c.Server, veleroOf(c).Deployment(), `{"spec": {"replicas": 0}}`)
 		Eventually(configOf(c)).Should(beUnprotected("VeleroNotRunning"))
 		Expect(statusOf(c).LastVerified).To(Equal(last))
-		patch(ctx, c.Server, veleroDeployment(), `{"spec": {"replicas": 1}}`)
+		patch(ctx, c.Server, veleroOf(c).Deployment(), `{"spec": {"replicas": 1}}`)
 		Eventually(configOf(c)).Should(beProtected())
 
 		By("edits to the Schedule and the location, and their deletion")
@@ -139,12 +139,12 @@ var _ = Describe("Protection", func() {
 		rpo := (time.Since(last.Time.Time) + 3*time.Second).Truncate(time.Second)
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.RPO = v1alpha1.Duration(rpo.String()) }))
 		Eventually(configOf(c)).Should(beUnprotected("RPOExceeded", last.Name))
-		Expect(backupsOf(ctx, c)).To(HaveLen(1))
+		Expect(veleroOf(c).Backups(ctx)).To(HaveLen(1))
 
 		patch(ctx, s.Management, Must(configOf(c)()), `{"metadata": {"annotations": {"davit.dev/backup-now": "1"}}}`)
 		Eventually(configOf(c)).Should(And(beProtected(), HaveField("Annotations", BeEmpty())))
 		Expect(backup.RequestedBackup(Must(configOf(c)()), "1")).To(Equal(statusOf(c).LastVerified))
-		Expect(backupsOf(ctx, c)).To(HaveLen(2))
+		Expect(veleroOf(c).Backups(ctx)).To(HaveLen(2))
 
 		By("another veleroNamespace, which leaves nothing in the old one")
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.VeleroNamespace = "default" }))
@@ -161,7 +161,7 @@ var _ = Describe("Protection", func() {
 
 		// Velero looks at a Schedule whenever its spec changes, and this one is due.
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Schedules[0].Cron = "@every 1s" }))
-		Eventually(func() int { return len(backupsOf(ctx, c)) }).Should(BeNumerically(">", 1))
+		Eventually(func() int { return len(veleroOf(c).Backups(ctx)) }).Should(BeNumerically(">", 1))
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Schedules[0].Cron = rareCron }))
 		Eventually(configOf(c)).Should(HaveField("Status.LastAttempt", HaveField("Reason", "KindsMissing")))
 		status := statusOf(c)
@@ -193,10 +193,10 @@ var _ = Describe("Protection", func() {
 		Expect(name).NotTo(Equal(refused))
 
 		By("the same token again, with the status lost")
-		count := len(backupsOf(ctx, c))
+		count := len(veleroOf(c).Backups(ctx))
 		Expect(s.Management.Client.Delete(ctx, Must(configOf(c)()))).To(Succeed())
 		Eventually(gate("upgrade", c.Target)).Should(Equal(name))
-		Expect(backupsOf(ctx, c)).To(HaveLen(count))
+		Expect(veleroOf(c).Backups(ctx)).To(HaveLen(count))
 	})
 
 	It("does not count a backup from while a named namespace was excluded by its label", func(ctx SpecContext) {
@@ -207,7 +207,7 @@ var _ = Describe("Protection", func() {
 		putConfigMap(ctx, c, c.Target, "settings", "kept", "")
 		installVelero(ctx, c)
 		s.Profile(ctx, "backup", backUp(c.Target, hidden.Name))
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 		Eventually(configOf(c)).Should(HaveField("Status.LastAttempt", And(Not(BeNil()), HaveField("Reason", Not(BeElementOf("BackupRunning", "Verifying"))))))
 		Expect(configOf(c)()).To(beUnprotected("NamespaceExcluded", hidden.Name))
 
@@ -230,7 +230,7 @@ var _ = Describe("Protection", func() {
 		Expect(storedBackups()).To(HaveEach(HavePrefix("shared/backups/shop-")))
 
 		profile.Edit(ctx, at(`shared{{ if ne .Cluster.metadata.name "shop" }}-2{{ end }}`))
-		hurrySync(ctx, second, 1)
+		veleroOf(second).HurrySync(ctx, 1)
 		Eventually(configOf(second)).Should(beProtected())
 		Expect(configOf(first)()).To(beProtected())
 
@@ -253,7 +253,7 @@ var _ = Describe("Protection", func() {
 		Eventually(configOf(c)).Should(beUnprotected("LocationMissing", "theirs"))
 		theirs := &velero.Location{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}, Spec: backup.LocationSpec(storage(), "")}
 		Expect(veleroOf(c).Create(ctx, theirs)).To(Succeed())
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 
 		Eventually(configOf(c)).Should(beProtected())
 		reasons := func(reasons ...string) OmegaMatcher {
@@ -265,14 +265,14 @@ var _ = Describe("Protection", func() {
 		}
 		Expect(configOf(c)()).To(reasons("NodeAgentMissing", "DefaultRepositoryPassword", "VolumesNotCovered", "BackupExpiring"))
 		Expect(statusOf(c).UncoveredVolumes).To(BeEquivalentTo(1))
-		Expect(velero.List[velero.Restore](ctx, veleroOf(c), nil)).To(BeEmpty())
+		Expect(velero.List[velero.Restore](ctx, veleroOf(c).Client, nil)).To(BeEmpty())
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Volumes = v1alpha1.VolumesSnapshot }))
 		Eventually(configOf(c)).Should(reasons("SnapshotSupportMissing"))
 
 		profile.Delete(ctx)
 		Eventually(profile.Get).Should(BeGone())
 		Expect(schedulesOf(ctx, c)()).To(BeEmpty())
-		Expect(velero.Get[velero.Location](ctx, veleroOf(c), "theirs")).To(HaveField("Spec.ObjectStorage.Bucket", s.Namespace))
+		Expect(velero.Get[velero.Location](ctx, veleroOf(c).Client, "theirs")).To(HaveField("Spec.ObjectStorage.Bucket", s.Namespace))
 		var secrets corev1.SecretList
 		Expect(s.Management.Client.List(ctx, &secrets, client.InNamespace(s.Namespace), client.MatchingLabels(backup.ClusterLabels(c.ID())))).To(Succeed())
 		Expect(secrets.Items).To(ConsistOf(HaveField("Data", HaveKeyWithValue(backup.KeyCredential, BeEquivalentTo(store.Credentials())))))

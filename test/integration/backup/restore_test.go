@@ -23,7 +23,7 @@ import (
 func destroy(ctx context.Context, c *Cluster) {
 	GinkgoHelper()
 	c.Proxy.Cut()
-	Expect(c.Server.Client.Delete(ctx, veleroDeployment())).To(Succeed())
+	Expect(c.Server.Client.Delete(ctx, veleroOf(c).Deployment())).To(Succeed())
 	Expect(s.Management.Unregister(ctx, c.Cluster)).To(Succeed())
 	Eventually(configOf(c)).Should(beUnprotected("ClusterGone"))
 }
@@ -61,7 +61,7 @@ var _ = Describe("A restore", func() {
 		shop := source.Target
 		installVelero(ctx, source)
 		Eventually(func() int32 {
-			deployment := veleroDeployment()
+			deployment := veleroOf(source).Deployment()
 			Expect(source.Server.Client.Get(ctx, client.ObjectKeyFromObject(deployment), deployment)).To(Succeed())
 			return deployment.Status.AvailableReplicas
 		}).Should(BeEquivalentTo(1))
@@ -83,13 +83,13 @@ var _ = Describe("A restore", func() {
 		profile := s.Profile(ctx, "backup", backUp(shop), with(func(b *v1alpha1.Backup) {
 			b.Labeling = &v1alpha1.Labeling{Resources: &[]v1alpha1.LabelingRule{{Kind: "Secret"}, {Kind: "ConfigMap", RestoreOrder: new(int32(20))}}}
 		}))
-		hurrySync(ctx, source, 1)
+		veleroOf(source).HurrySync(ctx, 1)
 		Eventually(configOf(source)).Should(beProtected())
 		name := statusOf(source).LastVerified.Name
 
 		By("losing the cluster, which nobody has unregistered yet")
 		source.Proxy.Cut()
-		Expect(source.Server.Client.Delete(ctx, veleroDeployment())).To(Succeed())
+		Expect(source.Server.Client.Delete(ctx, veleroOf(source).Deployment())).To(Succeed())
 		Eventually(configOf(source)).Should(have(v1alpha1.ConditionProtected, metav1.ConditionUnknown, "ClusterUnreachable"))
 		Expect(statusOf(source).LastVerified.Name).To(Equal(name))
 
@@ -109,13 +109,13 @@ var _ = Describe("A restore", func() {
 		Eventually(restore).Should(beStoppedBy("ClusterGone", "shop-2"))
 
 		target := s.Cluster(ctx, "shop-2")
-		setCredential(ctx, target, store.Credentials())
+		veleroOf(target).SetCredential(ctx, store.Credentials())
 		putStamp(ctx, target, "5")
-		hurrySync(ctx, target, 2)
+		veleroOf(target).HurrySync(ctx, 2)
 		Eventually(restore).Should(beStoppedBy(v1alpha1.ReasonCheckPending, "wave 20", "migrated"))
 		Eventually(app.On(target)).Should(And(HaveReason("RestoreInProgress"), Mention("back")))
 		Expect(schedulesOf(ctx, target)()).To(ConsistOf(HaveField("Spec.Paused", true)))
-		Expect(velero.List[velero.Location](ctx, veleroOf(target), nil)).To(HaveEach(HaveField("Spec.AccessMode", velero.ReadOnly)))
+		Expect(velero.List[velero.Location](ctx, veleroOf(target).Client, nil)).To(HaveEach(HaveField("Spec.AccessMode", velero.ReadOnly)))
 
 		By("having the missing stamp already, in case a wave fails, and the higher one still")
 		Expect(valueOf(target, v1alpha1.SystemNamespace, "stamp-held-"+backup.Owner(target.ID()))()).To(Equal("3"))
@@ -146,7 +146,7 @@ var _ = Describe("A restore", func() {
 		Expect(waves).To(HaveExactElements(
 			HaveField("Name", "crds"), HaveField("Name", "missing-stamps"), HaveField("Name", "10"), HaveField("SkippedObjects", ConsistOf("ConfigMap "+shop+"/taken")),
 			HaveField("Name", "30"), HaveField("Name", "rest"), HaveField("Name", "stamps")))
-		Expect(velero.List[velero.Restore](ctx, veleroOf(target), backup.Labels(target.ID(), backup.ForRestore))).To(HaveLen(len(waves)))
+		Expect(velero.List[velero.Restore](ctx, veleroOf(target).Client, backup.Labels(target.ID(), backup.ForRestore))).To(HaveLen(len(waves)))
 		var versions []int
 		for i, want := range [][3]string{{"v1", "Secret", "password"}, {"v1", "ConfigMap", "settings"}, {widgets, "Widget", "gear"}, {"v1", "ServiceAccount", "odd"}} {
 			before, after := find(ctx, source, want[0], want[1], shop, want[2]), find(ctx, target, want[0], want[1], shop, want[2])
@@ -169,7 +169,7 @@ var _ = Describe("A restore", func() {
 		Expect(find(ctx, target, "v1", "ConfigMap", shop, "storefront").GetLabels()).To(HaveKey(velero.RestoreNameLabel))
 		Eventually(configOf(target)).Should(beProtected())
 		Expect(locationOf(ctx, target)()).To(HaveField("Spec.ObjectStorage.Prefix", backup.DefaultPrefix(target.ID())))
-		Expect(velero.List[velero.Location](ctx, veleroOf(target), nil)).To(HaveLen(1))
+		Expect(velero.List[velero.Location](ctx, veleroOf(target).Client, nil)).To(HaveLen(1))
 		Expect(s.Management.Client.Delete(ctx, Must(restore()))).To(Succeed())
 		Eventually(restore).Should(BeGone())
 		Expect(storedBackups()).To(ContainElement(HaveSuffix(name + ".tar.gz")))
@@ -182,7 +182,7 @@ var _ = Describe("A restore", func() {
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Schedules[0].TTL = "1s" }))
 		Eventually(schedulesOf(ctx, source)).Should(ConsistOf(HaveField("Spec.Template.TTL.Seconds()", 1.0)))
 		patch(ctx, s.Management, Must(configOf(source)()), `{"metadata": {"annotations": {"davit.dev/backup-now": "1"}}}`)
-		Eventually(func() []*velero.Backup { return backupsOf(ctx, source) }).Should(ContainElement(And(
+		Eventually(func() []*velero.Backup { return veleroOf(source).Backups(ctx) }).Should(ContainElement(And(
 			HaveField("Spec.TTL.Seconds()", 1.0), HaveField("Status.Phase", velero.Completed))))
 		destroy(ctx, source)
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Schedules[0].TTL = "" }))
@@ -192,7 +192,7 @@ var _ = Describe("A restore", func() {
 		Expect(target.Server.EnsureNamespace(ctx, veleroNamespace)).To(Succeed())
 		apply(ctx, target, `{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: velero-repo-credentials}, stringData: {repository-password: new}}`, veleroNamespace)
 		installVelero(ctx, target)
-		hurrySync(ctx, target, 1)
+		veleroOf(target).HurrySync(ctx, 1)
 		Eventually(configOf(target)).Should(beUnprotected("ForeignBackups"))
 		Expect(statusOf(target).PendingApproval).NotTo(BeNil())
 		Expect(statusOf(target).Previous).To(ConsistOf(v1alpha1.PreviousArchive{BackupArchive: *old.Location, LastVerified: old.LastVerified}))
@@ -250,29 +250,31 @@ var _ = Describe("A restore", func() {
 		spec.BackupName = "broken"
 		Eventually(startRestore(ctx, "broken", "shop", spec)).Should(beStoppedBy("BackupUnusable", "Failed"))
 		Eventually(configOf(c)).Should(beProtected())
-		Expect(velero.List[velero.Location](ctx, veleroOf(c), nil)).To(ConsistOf(HaveField("Name", backup.LocationName(c.ID()))))
+		Expect(velero.List[velero.Location](ctx, veleroOf(c).Client, nil)).To(ConsistOf(HaveField("Name", backup.LocationName(c.ID()))))
 	})
 
 	It("keeps its source for the log of a failed wave, until the next restore starts", func(ctx SpecContext) {
 		source, _ := protect(ctx)
 		target := s.Cluster(ctx, "spare", Unselected)
 		installVelero(ctx, target)
-		locations := func() ([]*velero.Location, error) { return velero.List[velero.Location](ctx, veleroOf(target), nil) }
+		locations := func() ([]*velero.Location, error) {
+			return velero.List[velero.Location](ctx, veleroOf(target).Client, nil)
+		}
 		spec := v1alpha1.ClusterRestoreSpec{
 			Source: v1alpha1.RestoreSource{BackupConfig: backup.ConfigName(source.ID())}, BackupName: statusOf(source).LastVerified.Name,
 			NamespaceMapping: map[string]string{source.Target: fullNamespace(ctx, target)},
 		}
 		failed := startRestore(ctx, "full", "spare", spec)
-		hurrySync(ctx, target, 1)
+		veleroOf(target).HurrySync(ctx, 1)
 		Eventually(failed).Should(beStoppedBy("WaveFailed"))
 		kept := Must(locations())[0].Name
-		Expect(velero.Get[velero.Backup](ctx, veleroOf(target), spec.BackupName)).To(HaveField("Spec.StorageLocation", kept))
+		Expect(velero.Get[velero.Backup](ctx, veleroOf(target).Client, spec.BackupName)).To(HaveField("Spec.StorageLocation", kept))
 
 		spec.NamespaceMapping = nil
 		again := startRestore(ctx, "again", "spare", spec)
 		Eventually(locations).Should(ConsistOf(Not(HaveField("Name", kept))))
 		Expect(find(ctx, target, "v1", "Secret", veleroNamespace, kept)).To(BeNil())
-		hurrySync(ctx, target, 1)
+		veleroOf(target).HurrySync(ctx, 1)
 		Eventually(again).Should(beRestored())
 		Expect(locations()).To(BeEmpty())
 	})
@@ -312,14 +314,14 @@ var _ = Describe("A restore", func() {
 		apply(ctx, source, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: shopkeeper}}`)
 		apply(ctx, source, `{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: only-before}}`, veleroNamespace)
 		s.Profile(ctx, "backup", everything())
-		hurrySync(ctx, source, 1)
+		veleroOf(source).HurrySync(ctx, 1)
 		Eventually(configOf(source)).Should(beProtected())
 		name := statusOf(source).LastVerified.Name
 		destroy(ctx, source)
 
 		target := begin("after")
 		s.Profile(ctx, "backup", everything())
-		hurrySync(ctx, target, 1)
+		veleroOf(target).HurrySync(ctx, 1)
 		Eventually(configOf(target)).Should(beUnprotected("ForeignBackups", name))
 
 		By("a person's approval, in place of a restore")

@@ -47,7 +47,7 @@ var _ = Describe("The sample stack", func() {
 		plain := s.Cluster(ctx, "plain", func(c *fleet.Cluster) { c.Labels["env"] = "prod" })
 		cosi := s.Cluster(ctx, "cosi", func(c *fleet.Cluster) { c.Labels["env"], c.Labels["backup-store"] = "prod", "cosi" })
 		for _, c := range []*Cluster{plain, cosi} {
-			deployment := veleroDeployment()
+			deployment := veleroOf(c).Deployment()
 			DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(c.Server.Client.Delete(ctx, deployment)) })
 			Expect(s.Management.Apply(ctx, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: %s-backup},
   stringData: {repository-password: for-%[2]s, cloud: %q}}`, s.Namespace, c.Name, store.Credentials()))).To(Succeed())
@@ -72,8 +72,8 @@ var _ = Describe("The sample stack", func() {
 		info := fmt.Sprintf(`{"spec": {"secretS3": {"endpoint": %q, "accessKeyID": %q, "accessSecretKey": %q}}}`, store.URL, store.AccessKey, store.SecretKey)
 		apply(ctx, cosi, `{apiVersion: v1, kind: Secret, metadata: {namespace: velero, name: cosi}, stringData: {BucketInfo: %q}}`, info)
 
-		hurrySync(ctx, plain, 1)
-		hurrySync(ctx, cosi, 1)
+		veleroOf(plain).HurrySync(ctx, 1)
+		veleroOf(cosi).HurrySync(ctx, 1)
 		for _, c := range []*Cluster{plain, cosi} {
 			Eventually(configOf(c)).Should(beProtected())
 			var wayBack corev1.Secret

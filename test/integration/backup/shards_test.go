@@ -44,7 +44,7 @@ var _ = Describe("A shard", func() {
 		Expect(target.ConfigMap("app")()).To(BeGone())
 
 		installVelero(ctx, target)
-		hurrySync(ctx, target, 2)
+		veleroOf(target).HurrySync(ctx, 2)
 		Eventually(restore).Should(And(beRestored(), beInShard))
 		Expect(valueOf(target, source.Target, "settings")()).To(Equal("kept"))
 		Eventually(app.On(target)).Should(BeProvisioned())

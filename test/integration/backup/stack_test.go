@@ -17,10 +17,10 @@ var _ = Describe("A backup stack", func() {
 	It("upgrades Velero only when it is idle, and goes in a safe order that deletes no backup", func(ctx SpecContext) {
 		c := s.Cluster(ctx, "shop")
 		putConfigMap(ctx, c, c.Target, "settings", "kept", "")
-		setCredential(ctx, c, store.Credentials())
+		veleroOf(c).SetCredential(ctx, store.Credentials())
 		server := s.Profile(ctx, "velero", veleroRelease(ctx, ""), Spec("wait: true"))
 		profile := s.Profile(ctx, "backup", DependsOn(server), backUp(c.Target))
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 		Eventually(configOf(c)).Should(beProtected())
 
 		By("changing Velero's values during a backup")
@@ -60,7 +60,7 @@ var _ = Describe("A backup stack", func() {
 			}
 		}
 		Expect(slices.Compact(deleted)).To(Equal([]string{"restores", "schedules", "backupstoragelocations", "deployments"}))
-		Expect(velero.List[velero.Restore](ctx, veleroOf(c), nil)).To(BeEmpty())
+		Expect(velero.List[velero.Restore](ctx, veleroOf(c).Client, nil)).To(BeEmpty())
 		Expect(storedBackups()).To(Equal(stored))
 		Expect(configOf(c)()).To(BeGone())
 		Expect(find(ctx, c, "v1", "ConfigMap", c.Target, "settings").GetLabels()).NotTo(HaveKey(v1alpha1.LabelRestore))

@@ -14,7 +14,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gcustom"
 	"github.com/onsi/gomega/types"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,50 +29,18 @@ import (
 	. "github.com/davit-dev/davit/test/scene"
 )
 
-func veleroOf(c *Cluster) velero.Client {
-	return velero.Client{Reader: c.Server.Client, Writer: c.Server.Client, Namespace: veleroNamespace}
-}
-
-func veleroDeployment() *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: veleroNamespace, Name: "velero"}}
-}
+func veleroOf(c *Cluster) Velero { return c.Velero(veleroNamespace) }
 
 // installVelero starts Velero beside a cluster, with a working credential, until the spec ends.
 func installVelero(ctx context.Context, c *Cluster) {
 	GinkgoHelper()
 	Expect(c.Server.InstallVelero(ctx, veleroNamespace)).To(Succeed())
-	setCredential(ctx, c, store.Credentials())
-}
-
-func setCredential(ctx context.Context, c *Cluster, credential string) {
-	GinkgoHelper()
-	Expect(c.Server.EnsureNamespace(ctx, veleroNamespace)).To(Succeed())
-	apply(ctx, c, `{apiVersion: v1, kind: Secret, metadata: {name: s3, namespace: %s}, stringData: {cloud: %q}}`, veleroNamespace, credential)
-	deployment := veleroDeployment()
-	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(c.Server.Client.Delete(ctx, deployment)) })
+	veleroOf(c).SetCredential(ctx, store.Credentials())
 }
 
 // veleroRelease has Davit install Velero.
 func veleroRelease(ctx context.Context, values string) Option {
 	return s.Chart(Must(fleet.VeleroChart(ctx, "1.0.0")), Values(values), func(chart *v1alpha1.HelmChart) { chart.ReleaseNamespace = veleroNamespace })
-}
-
-// hurrySync waits until Velero has synced n locations. It restarts Velero,
-// which syncs at start-up, rather than wait for the next minute.
-func hurrySync(ctx context.Context, c *Cluster, n int) {
-	GinkgoHelper()
-	count := func(match func(*velero.Location) bool) func() (int, error) {
-		return func() (int, error) {
-			locations, err := velero.List[velero.Location](ctx, veleroOf(c), nil)
-			return len(slices.DeleteFunc(locations, func(l *velero.Location) bool { return !match(l) })), err
-		}
-	}
-	Eventually(count(func(l *velero.Location) bool { return l.Status.Phase == velero.Available })).Should(Equal(n), describe(c))
-	synced := count((*velero.Location).Synced)
-	if Must(synced()) < n {
-		c.Kubelet.RestartVelero(veleroNamespace)
-	}
-	Eventually(synced).Should(Equal(n))
 }
 
 func storage() *v1alpha1.BackupStorage {
@@ -106,7 +73,7 @@ func protect(ctx context.Context, options ...Option) (*Cluster, *Profile) {
 	putConfigMap(ctx, c, c.Target, "settings", "kept", "")
 	installVelero(ctx, c)
 	profile := s.Profile(ctx, "backup", append([]Option{backUp(c.Target)}, options...)...)
-	hurrySync(ctx, c, 1)
+	veleroOf(c).HurrySync(ctx, 1)
 	Eventually(configOf(c)).Should(beProtected())
 	return c, profile
 }
@@ -246,20 +213,14 @@ func have(kind string, status metav1.ConditionStatus, reason string, parts ...st
 	}).WithTemplate(fmt.Sprintf("Expected {{.To}} have %s=%s, %s %q:{{call .Data}}", kind, status, reason, parts), func() string { return shown })
 }
 
-// backupsOf lists the backups of a cluster's scope that Velero knows.
-func backupsOf(ctx context.Context, c *Cluster) []*velero.Backup {
-	GinkgoHelper()
-	return Must(velero.List[velero.Backup](ctx, veleroOf(c), backup.Labels(c.ID(), backup.ForBackup)))
-}
-
 func locationOf(ctx context.Context, c *Cluster) func() (*velero.Location, error) {
 	return func() (*velero.Location, error) {
-		return velero.Get[velero.Location](ctx, veleroOf(c), backup.LocationName(c.ID()))
+		return velero.Get[velero.Location](ctx, veleroOf(c).Client, backup.LocationName(c.ID()))
 	}
 }
 
 func schedulesOf(ctx context.Context, c *Cluster) func() ([]*velero.Schedule, error) {
-	return func() ([]*velero.Schedule, error) { return velero.List[velero.Schedule](ctx, veleroOf(c), nil) }
+	return func() ([]*velero.Schedule, error) { return velero.List[velero.Schedule](ctx, veleroOf(c).Client, nil) }
 }
 
 // storedBackups lists the files of backups in the spec's bucket.

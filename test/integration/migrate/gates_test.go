@@ -30,14 +30,14 @@ var _ = Describe("backupBefore", func() {
 	It("takes a new backup before an upgrade and before a removal, also when all profiles are deleted at once", func(ctx SpecContext) {
 		c := s.Cluster(ctx, "shop")
 		Expect(store.CreateBucket(s.Namespace)).To(Succeed())
-		prepareVelero(ctx, c)
+		veleroOf(c).SetCredential(ctx, store.Credentials())
 		gates := Spec("backupBefore: [Upgrade, Undeploy]")
 		shop := install(ctx, c, gates, Spec("syncMode: ContinuousWithDriftDetection"))
 		// Velero only follows, and both it and the profile with spec.backup are gated themselves.
 		server := s.Profile(ctx, "velero", gates, NoSelector, Spec("wait: true"),
 			s.Chart(Must(fleet.VeleroChart(ctx, "1.0.0")), func(chart *v1alpha1.HelmChart) { chart.ReleaseNamespace = veleroNamespace() }))
 		keeper := s.Profile(ctx, "backup", gates, DependsOn(server), backUp(s.Namespace, c.Target))
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 		Eventually(lastVerified(c)).ShouldNot(BeEmpty())
 		first := Must(lastVerified(c)())
 
@@ -54,7 +54,7 @@ var _ = Describe("backupBefore", func() {
 		Eventually(c.ConfigMap("app")).Should(haveVersion("2.0.0"))
 		keeper.Edit(ctx, func(spec *v1alpha1.ProfileSpec) { spec.Backup.RPO = "200h" })
 		Eventually(keeper.On(c)).Should(And(BeProvisioned(), HaveField("Spec.ClusterProfileSpec.Backup.RPO", BeEquivalentTo("200h"))))
-		Expect(backupsOf(ctx, c)).To(HaveLen(2))
+		Expect(veleroOf(c).Backups(ctx)).To(HaveLen(2))
 
 		By("deleting the backup stack first, and the app while its backup cannot be verified")
 		server.Delete(ctx)
@@ -69,18 +69,18 @@ var _ = Describe("backupBefore", func() {
 		Eventually(server.Get).Should(BeGone())
 		Expect(c.ConfigMap("app")()).To(BeGone())
 		Expect(stored(c, last)).To(ContainSubstring(`"version":"2.0.0"`))
-		Expect(backupsOf(ctx, c)).To(HaveLen(4), "the last was asked for by the backup profile, and found nothing left")
+		Expect(veleroOf(c).Backups(ctx)).To(HaveLen(4), "the last was asked for by the backup profile, and found nothing left")
 		Eventually(s.EventTexts).WithContext(ctx).Should(ContainElement("BackupVerified: Backup " + last + " was verified before the removal"))
 	})
 
 	It("takes the last backup for a prerequisite of the profile with spec.backup, which goes after that", func(ctx SpecContext) {
 		c := s.Cluster(ctx, "shop")
 		Expect(store.CreateBucket(s.Namespace)).To(Succeed())
-		prepareVelero(ctx, c)
+		veleroOf(c).SetCredential(ctx, store.Credentials())
 		Expect(c.Server.InstallVelero(ctx, veleroNamespace())).To(Succeed())
 		shop := install(ctx, c, Spec("backupBefore: [Undeploy]"))
 		keeper := s.Profile(ctx, "backup", DependsOn(shop), backUp(s.Namespace, c.Target))
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 		Eventually(lastVerified(c)).ShouldNot(BeEmpty())
 		c.MergePatch(ctx, "v1", "ConfigMap", "app", `{"data": {"late": "write"}}`)
 
@@ -88,7 +88,7 @@ var _ = Describe("backupBefore", func() {
 		keeper.Delete(ctx)
 		Eventually(shop.On(c)).Should(BeGone())
 		Expect(c.ConfigMap("app")()).To(BeGone())
-		Expect(backupsOf(ctx, c)).To(ContainElement(WithTransform(func(b *velero.Backup) string { return stored(c, b.Name) }, ContainSubstring(`"late":"write"`))))
+		Expect(veleroOf(c).Backups(ctx)).To(ContainElement(WithTransform(func(b *velero.Backup) string { return stored(c, b.Name) }, ContainSubstring(`"late":"write"`))))
 	})
 
 	It("names each missing link, goes on by itself through a failed Job, and runs the step again after a restore", func(ctx SpecContext) {
@@ -107,7 +107,7 @@ var _ = Describe("backupBefore", func() {
 		Expect(c.Proxy.Requests(fleet.Match{Writes: true, Namespace: c.Target})).To(BeEmpty())
 		Eventually(s.Profile(ctx, "other", s.Chart(fleet.ConfigMapChart("other", "1.0.0"))).On(c)).Should(BeProvisioned())
 
-		prepareVelero(ctx, c)
+		veleroOf(c).SetCredential(ctx, store.Credentials())
 		Expect(c.Server.InstallVelero(ctx, veleroNamespace())).To(Succeed())
 		bucket := `{{ lookup "v1" "ConfigMap" "` + c.Target + `" "claim" | dig "data" "bucket" "" | required "no bucket yet" }}`
 		keeper := s.Profile(ctx, "backup", backUp(bucket, s.Name("late")))
@@ -118,13 +118,13 @@ var _ = Describe("backupBefore", func() {
 		waitsFor("StorageUnavailable")
 		Expect(store.CreateBucket(s.Namespace)).To(Succeed())
 		revalidate(ctx, c)
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 		waitsFor("BackupFailed")
 		Expect(c.Server.EnsureNamespace(ctx, s.Name("late"))).To(Succeed())
 
 		By("failing the Job")
 		Eventually(shop.On(c)).Should(And(HavePhase(v1alpha1.PhaseFailed), Mention("migration 1 (step1)", "the test failed this Job"), beAt(0, 1, "step1")))
-		taken, backups := statusOf(shop, c).Migration.Backup, len(backupsOf(ctx, c))
+		taken, backups := statusOf(shop, c).Migration.Backup, len(veleroOf(c).Backups(ctx))
 		Expect(taken).To(And(Equal(Must(lastVerified(c)())), Equal(statusOf(shop, c).BackupGate.Backup)))
 		Expect(c.Revisions("app")()).To(Equal(1))
 		mend()
@@ -133,7 +133,7 @@ var _ = Describe("backupBefore", func() {
 		Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, "")))
 		Expect(c.ConfigMap("app")()).To(haveVersion("2.0.0"))
 		Expect(started(c)).To(Equal(2))
-		Expect(backupsOf(ctx, c)).To(HaveLen(backups))
+		Expect(veleroOf(c).Backups(ctx)).To(HaveLen(backups))
 
 		By("restoring the backup from before the step")
 		restoreInPlace(ctx, c, "back", taken)

@@ -151,7 +151,7 @@ var _ = Describe("A restore", func() {
 	It("lowers the stamps only of the profiles whose namespaces it brings back", func(ctx SpecContext) {
 		c := s.Cluster(ctx, "shop")
 		Expect(store.CreateBucket(s.Namespace)).To(Succeed())
-		prepareVelero(ctx, c)
+		veleroOf(c).SetCredential(ctx, store.Credentials())
 		Expect(c.Server.InstallVelero(ctx, veleroNamespace())).To(Succeed())
 		namespaces := []string{s.Name("chosen"), s.Name("passed-over"), s.Name("never-backed-up")}
 		// The Jobs name no namespace, so that only a profile's content says where it is.
@@ -173,7 +173,7 @@ var _ = Describe("A restore", func() {
 		}
 		allAt(1)
 		s.Profile(ctx, "backup", backUp(s.Namespace, namespaces[:2]...))
-		hurrySync(ctx, c, 1)
+		veleroOf(c).HurrySync(ctx, 1)
 		Eventually(lastVerified(c)).ShouldNot(BeEmpty())
 		for _, profile := range profiles {
 			profile.Edit(ctx, steps(anywhere(1), anywhere(2)))

@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -138,36 +137,7 @@ func apply(ctx context.Context, server *fleet.Server, format string, args ...any
 // veleroNamespace gives each spec its own Velero.
 func veleroNamespace() string { return s.Name("velero") }
 
-func veleroOf(c *Cluster) velero.Client {
-	return velero.Client{Reader: c.Server.Client, Writer: c.Server.Client, Namespace: veleroNamespace()}
-}
-
-// prepareVelero gives Velero's namespace a credential, and stops that Velero when the spec ends.
-func prepareVelero(ctx context.Context, c *Cluster) {
-	GinkgoHelper()
-	Expect(c.Server.EnsureNamespace(ctx, veleroNamespace())).To(Succeed())
-	apply(ctx, c.Server, `{apiVersion: v1, kind: Secret, metadata: {name: s3, namespace: %s}, stringData: {cloud: %q}}`, veleroNamespace(), store.Credentials())
-	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: veleroNamespace(), Name: "velero"}}
-	DeferCleanup(func(ctx SpecContext) error { return client.IgnoreNotFound(c.Server.Client.Delete(ctx, deployment)) })
-}
-
-// hurrySync waits until Velero has synced n locations. It restarts Velero,
-// which validates and syncs at start-up, rather than wait for the next minute.
-func hurrySync(ctx context.Context, c *Cluster, n int) {
-	GinkgoHelper()
-	count := func(match func(*velero.Location) bool) func() (int, error) {
-		return func() (int, error) {
-			locations, err := velero.List[velero.Location](ctx, veleroOf(c), nil)
-			return len(slices.DeleteFunc(locations, func(l *velero.Location) bool { return !match(l) })), err
-		}
-	}
-	Eventually(count(func(l *velero.Location) bool { return l.Status.Phase == velero.Available })).Should(Equal(n))
-	synced := count((*velero.Location).Synced)
-	if Must(synced()) < n {
-		c.Kubelet.RestartVelero(veleroNamespace())
-	}
-	Eventually(synced).Should(Equal(n))
-}
+func veleroOf(c *Cluster) Velero { return c.Velero(veleroNamespace()) }
 
 // backUp sets spec.backup, with a schedule that does not come round during a spec.
 func backUp(bucket string, namespaces ...string) Option {
@@ -193,15 +163,10 @@ func lastVerified(c *Cluster) func() (string, error) {
 	}
 }
 
-func backupsOf(ctx context.Context, c *Cluster) []*velero.Backup {
-	GinkgoHelper()
-	return Must(velero.List[velero.Backup](ctx, veleroOf(c), backup.Labels(c.ID(), backup.ForBackup)))
-}
-
 // revalidate has Velero check its locations now, rather than at the next minute.
 func revalidate(ctx context.Context, c *Cluster) {
 	GinkgoHelper()
-	for _, location := range Must(velero.List[velero.Location](ctx, veleroOf(c), nil)) {
+	for _, location := range Must(velero.List[velero.Location](ctx, veleroOf(c).Client, nil)) {
 		Expect(veleroOf(c).Patch(ctx, location, velero.Revalidate())).To(Succeed())
 	}
 }
