@@ -216,3 +216,14 @@ var _ = It("Scrub hides the values of INI and JSON credentials", func() {
 	Expect(backup.Scrub("key AKIA123 is unknown", []byte("[default]\r\naws_access_key_id = AKIA123\r\n"))).To(Equal("key [hidden] is unknown"))
 	Expect(backup.Scrub("bad id f00dcafe", []byte("{\n \"private_key_id\": \"f00dcafe\",\n}"))).To(Equal("bad id [hidden]"))
 })
+
+func TestNamesNeverChange(t *testing.T) {
+	cluster, place := v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "prod", Name: "a"}, backup.Place{Store: "aws", Bucket: "b", Prefix: "p"}
+	NewWithT(t).Expect([]string{
+		backup.ConfigName(cluster), backup.Owner(cluster), backup.LocationName(cluster),
+		backup.DefaultPrefix(cluster), place.ID(), backup.NamePrefix(cluster, "uid", place),
+	}).To(Equal([]string{
+		"managedcluster-a", "c4960e2cb7d08fe5", "davit-a-c4960e2cb7",
+		"managedcluster/prod/a", "d760978744112203", "a-d1e1ddf13b",
+	}))
+}

@@ -138,3 +138,8 @@ var _ = Describe("An adoption", func() {
 		Expect(unpin(marked("apps", "third", AnnotationPinned, "true"), &metav1.ObjectMeta{}, move.To).empty()).To(BeTrue())
 	})
 })
+
+func TestStampNameNeverChanges(t *testing.T) {
+	key := StampKey(v1alpha1.ProfileID{Kind: v1alpha1.KindClusterProfile, Name: "app"}, v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "prod", Name: "a"})
+	NewWithT(t).Expect(key.String()).To(Equal("davit-system/stamp-clusterprofile-app-b8980f0dbf-c4960e2cb7d08fe5"))
+}

@@ -9,6 +9,8 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	clocktesting "k8s.io/utils/clock/testing"
+
+	"github.com/davit-dev/davit/api/v1alpha1"
 )
 
 func TestNextMove(t *testing.T) {
@@ -76,4 +78,9 @@ func TestLeaderWritesOnlyWithinItsRenewal(t *testing.T) {
 	g.Expect(renew("me")).To(Succeed())
 	g.Expect(renew("")).To(Succeed())
 	g.Expect(leader.MayWrite()).NotTo(Succeed())
+}
+
+func TestLeaseNamesNeverChange(t *testing.T) {
+	lease := newLease("davit-system", v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "prod", Name: "a"})
+	NewWithT(t).Expect([]string{LeaseName(Unsharded), LeaseName("eu"), lease.Name}).To(Equal([]string{"davit", "davit-shard-eu", "cluster-a-c4960e2cb7"}))
 }

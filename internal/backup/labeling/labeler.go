@@ -65,7 +65,7 @@ type Labeler struct {
 // called when the Report has changed, at most a few times a second.
 func Start(conn *clusters.Connection, cluster v1alpha1.ClusterID, clk clock.Clock, config Config, onChange func()) *Labeler {
 	l := &Labeler{
-		conn: conn, manager: managerOf(conn, cluster), clock: clk, replan: wakeup.New(), dirty: wakeup.New(), onChange: onChange,
+		conn: conn, manager: managerOf(conn.SystemUID(), cluster), clock: clk, replan: wakeup.New(), dirty: wakeup.New(), onChange: onChange,
 		swept: map[schema.GroupKind]bool{}, workers: map[schema.GroupKind]*worker{}, config: config.clone(), revision: 1,
 	}
 	l.crds.input = input{conn: conn, changed: l.replan.Raise}

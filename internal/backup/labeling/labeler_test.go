@@ -223,7 +223,7 @@ var _ = Describe("A Labeler", func() {
 	It("takes for its own the labels that a restore brought from another API server", func(ctx SpecContext) {
 		for _, gvk := range []schema.GroupVersionKind{secret, configMap} {
 			body := fmt.Appendf(nil, `{apiVersion: v1, kind: %s, metadata: {name: a, labels: {backup.davit.dev/restore: "true", backup.davit.dev/restore-order: "10"}}}`, gvk.Kind)
-			Expect(server.Client.Patch(ctx, stub(gvk, "a"), client.RawPatch(types.ApplyPatchType, body), client.FieldOwner("davit-labeler-lost-shop"))).To(Succeed())
+			Expect(server.Client.Patch(ctx, stub(gvk, "a"), client.RawPatch(types.ApplyPatchType, body), client.FieldOwner("davit-labeler-v1-lost-shop"))).To(Succeed())
 		}
 		start("")
 		Expect(synced().Labeled).To(BeEquivalentTo(2))

@@ -5,14 +5,15 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
 	"github.com/davit-dev/davit/internal/backup"
-	"github.com/davit-dev/davit/internal/clusters"
 	"github.com/davit-dev/davit/internal/digest"
 )
 
-const managerPrefix = "davit-labeler-"
+// managerPrefix holds the version of how the name is made.
+const managerPrefix = "davit-labeler-v1-"
 
 // manager is the field manager that owns the labels of one cluster's Labeler, and nothing else.
 // Its name holds the API server too, since a restore brings field managers along: labels from
@@ -23,8 +24,8 @@ type manager struct {
 	local string
 }
 
-func managerOf(conn *clusters.Connection, cluster v1alpha1.ClusterID) manager {
-	local := managerPrefix + digest.Of(conn.SystemUID())[:16] + "-"
+func managerOf(server types.UID, cluster v1alpha1.ClusterID) manager {
+	local := managerPrefix + digest.Of(server)[:16] + "-"
 	return manager{name: local + backup.Owner(cluster), local: local}
 }
 

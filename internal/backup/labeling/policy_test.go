@@ -101,3 +101,8 @@ var _ = ginkgo.Describe("The rules", func() {
 		Expect(status).To(And(HaveField("Labeled", int32(80)), HaveField("ByKind", HaveLen(50)), HaveField("ProblemCount", int32(240)), HaveField("Problems", HaveLen(10))))
 	})
 })
+
+var _ = ginkgo.It("never changes the name of a cluster's field manager", func() {
+	cluster := v1alpha1.ClusterID{Kind: v1alpha1.KindManagedCluster, Namespace: "prod", Name: "a"}
+	Expect(managerOf("uid", cluster).name).To(Equal("davit-labeler-v1-3eac146e1edcf268-c4960e2cb7d08fe5"))
+})

@@ -31,7 +31,7 @@ func Remove(ctx context.Context, conn *clusters.Connection, cluster v1alpha1.Clu
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if _, err := managerOf(conn, cluster).sweep(ctx, conn, gvk); err != nil && len(errs) < maxProblems {
+		if _, err := managerOf(conn.SystemUID(), cluster).sweep(ctx, conn, gvk); err != nil && len(errs) < maxProblems {
 			errs = append(errs, err)
 		}
 	}
