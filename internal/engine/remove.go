@@ -23,7 +23,7 @@ const (
 )
 
 func (p *pass) remove(ctx context.Context) error {
-	if err := p.claim(wantNothing); err != nil {
+	if err := p.claim(p.stillShared); err != nil {
 		return err
 	}
 	if err := p.withdraw(ctx); err != nil {
@@ -44,6 +44,14 @@ func (p *pass) removeLocal(ctx context.Context) error {
 }
 
 func wantNothing(*site) object.Set { return nil }
+
+// stillShared keeps other clusters from deleting Local objects under a removal that may wait at its gates, or be called off.
+func (p *pass) stillShared(site *site) object.Set {
+	if site != p.local {
+		return nil
+	}
+	return site.record.Claims()
+}
 
 func (p *pass) withdraw(ctx context.Context) error {
 	if err := p.admitRemoval(ctx); err != nil {

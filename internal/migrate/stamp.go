@@ -169,6 +169,9 @@ func (s *Stamp) Inherited(ctx context.Context, reader client.Reader, owners []st
 	}
 	for i := range stamps.Items {
 		other := &stamps.Items[i]
+		if _, provisional := other.Data[keyProvisional]; provisional {
+			continue // It does not vouch for the content that it never looked into.
+		}
 		if cluster := clusterOf(other); other.Name == StampKey(s.profile, cluster).Name && slices.Contains(owners, v1alpha1.OwnerID(s.profile, cluster)) {
 			return versionOf(other)
 		}

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	gomegatypes "github.com/onsi/gomega/types"
-	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -155,21 +154,10 @@ func (b *bystander) expectRestAcrossRestart(ctx context.Context, p *Profile) {
 	Expect(Must(p.On(b.Cluster)()).ResourceVersion).To(Equal(version), "the summary's status was written")
 }
 
-// events polls the scene's events, each as "reason: text".
-func (*bystander) events(ctx context.Context) ([]string, error) {
-	var list eventsv1.EventList
-	err := s.Management.Client.List(ctx, &list, client.InNamespace(s.Namespace))
-	var texts []string
-	for i := range list.Items {
-		texts = append(texts, list.Items[i].Reason+": "+list.Items[i].Note)
-	}
-	return texts, err
-}
-
 // expectUntold fails if a value is in the profile's status, an event or the manager's log.
 func (b *bystander) expectUntold(ctx context.Context, p *Profile, values ...string) {
 	GinkgoHelper()
-	told := fmt.Sprint(Must(p.On(b.Cluster)()).Status, Must(p.Get()), Must(b.events(ctx)), s.Manager.Log())
+	told := fmt.Sprint(Must(p.On(b.Cluster)()).Status, Must(p.Get()), Must(s.EventTexts(ctx)), s.Manager.Log())
 	for _, value := range values {
 		Expect(told).NotTo(ContainSubstring(value))
 	}

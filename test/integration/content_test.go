@@ -250,4 +250,27 @@ var _ = Describe("Local content", func() {
 		Expect(localConfigMap("for-a")()).To(BeGone())
 		Expect(localConfigMap("shared")()).To(BeGone())
 	})
+
+	It("that is shared stays for a cluster whose removal waits at a gate", func(ctx SpecContext) {
+		a := s.Cluster(ctx, "a")
+		s.Manifests(ctx, "app", configMapIn(s.Namespace, "shared", "1"))
+		app := s.Profile(ctx, "app", Spec(`
+policyRefs: [{kind: ConfigMap, name: app, deploymentType: Local}]
+preDeleteChecks: [{name: drained, featureID: Resources, version: v1, kind: ConfigMap,
+  evaluateCEL: [{name: none, rule: 'false'}], labelFilters: [{key: busy, operation: Equal, value: `+s.Namespace+`}]}]`))
+		Eventually(app.On(a)).Should(BeProvisioned())
+		b := s.ClusterOn(ctx, 1, "b")
+		Eventually(app.On(b)).Should(BeProvisioned())
+		Expect(b.Server.Apply(ctx, `{apiVersion: v1, kind: ConfigMap, metadata: {name: work, namespace: `+b.Target+`, labels: {busy: `+s.Namespace+`}}}`)).To(Succeed())
+
+		b.Edit(ctx, Unselected)
+		Eventually(app.On(b)).Should(Mention("drained"))
+		a.Edit(ctx, Unselected)
+		Eventually(app.On(a)).Should(BeGone())
+		Expect(localConfigMap("shared")()).To(haveValue("1"))
+
+		b.MergePatch(ctx, "v1", "ConfigMap", "work", `{"metadata": {"labels": null}}`)
+		Eventually(app.On(b)).Should(BeGone())
+		Expect(localConfigMap("shared")()).To(BeGone())
+	})
 })

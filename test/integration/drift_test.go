@@ -49,7 +49,7 @@ var _ = Describe("Drift", func() {
 			b.delete(ctx, "apps/v1", "Deployment", "web")
 			Eventually(b.Get("apps/v1", "Deployment", "web")).ShouldNot(BeGone())
 
-			Eventually(ctx, b.events).Should(ContainElement(HavePrefix("DriftRepaired: Repaired ConfigMap")))
+			Eventually(ctx, s.EventTexts).Should(ContainElement(HavePrefix("DriftRepaired: Repaired ConfigMap")))
 			Expect(b.Revisions("app")()).To(Equal(revisions))
 			b.expectUntold(ctx, app, "original-key", "b3JpZ2luYWwta2V5")
 
@@ -165,7 +165,7 @@ var _ = Describe("Drift", func() {
 		}
 		Eventually(app.On(b.Cluster)).Should(And(BeProvisioned(), HaveCondition(v1alpha1.ConditionDrifted, metav1.ConditionTrue),
 			haveConditionSaying(v1alpha1.ConditionDrifted, `/config keeps being changed by field manager "bystander"`)))
-		Eventually(ctx, b.events).Should(ContainElement(HavePrefix(v1alpha1.ReasonDriftFight)))
+		Eventually(ctx, s.EventTexts).Should(ContainElement(HavePrefix(v1alpha1.ReasonDriftFight)))
 
 		edit(ctx, "config")
 		Eventually(b.ConfigMap("config")).Should(HaveKeyWithValue("value", "wanted"), "the repair is put off, not given up")

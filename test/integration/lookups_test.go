@@ -40,7 +40,7 @@ var _ = Describe("A chart's lookups", func() {
 				s.Chart(chartOf("backup", claim+location).WithCRD("claim.yaml", crd)))
 			Eventually(app.On(b.Cluster)).Should(And(BeProvisioned(), HaveCondition(v1alpha1.ConditionLookupsResolved, metav1.ConditionFalse)))
 			Expect(Must(app.On(b.Cluster)()).Status.UnresolvedLookups).To(ContainElement("ConfigMap " + b.Target + "/location"))
-			Eventually(ctx, b.events).Should(ContainElement(And(HavePrefix("LookupsEmpty"), ContainSubstring("/location"))))
+			Eventually(ctx, s.EventTexts).Should(ContainElement(And(HavePrefix("LookupsEmpty"), ContainSubstring("/location"))))
 
 			b.patch(ctx, apiVersion, "BucketClaim", "backups", filled)
 			Eventually(b.ConfigMap("credentials")).Should(HaveKeyWithValue("value", "bucket-7"))

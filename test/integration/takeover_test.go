@@ -9,7 +9,6 @@ import (
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -43,10 +42,7 @@ spec:
 	lackMinReady := HaveField("Object", HaveKeyWithValue("spec", Not(HaveKey("minReadySeconds"))))
 
 	It("a release that Helm installed changes nothing, and Helm can still roll it back", func(ctx SpecContext) {
-		flags := genericclioptions.NewConfigFlags(false)
-		flags.KubeConfig, flags.Namespace, flags.CacheDir = &a.Server.KubeconfigPath, &a.Target, new(GinkgoT().TempDir())
-		helm := &action.Configuration{}
-		Expect(helm.Init(flags, a.Target, "secret", GinkgoWriter.Printf)).To(Succeed())
+		helm := a.Helm()
 		chart := fleet.NewChart("app", "1.0.0").WithTemplate("app.yaml", deployment("", "{{ with .Values.delay }}minReadySeconds: {{ . }}{{ end }}"))
 		install := action.NewInstall(helm)
 		install.ReleaseName, install.Namespace, install.DisableOpenAPIValidation = "app", a.Target, true

@@ -99,7 +99,7 @@ var _ = Describe("The lookups of Davit's own templates", func() {
 			s.Manifests(ctx, "label", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: "+Target+`, labels: {key: "{{ `+key+` }}"}}`),
 			s.Chart(fleet.NewChart("chart", "1.0.0").WithTemplate("all.yaml", `{{ `+key+` | printf "chart saw %s" | fail }}`)))
 		Eventually(app.On(b.Cluster)).Should(And(HavePhase(v1alpha1.PhaseFailed), Mention("metadata.labels", "chart saw")))
-		Eventually(ctx, b.events).Should(ContainElement(ContainSubstring("metadata.labels")))
+		Eventually(ctx, s.EventTexts).Should(ContainElement(ContainSubstring("metadata.labels")))
 		b.expectUntold(ctx, app, "hunter2", base64.StdEncoding.EncodeToString([]byte(secret)))
 	})
 })

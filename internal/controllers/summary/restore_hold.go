@@ -33,6 +33,8 @@ func (t *turn) checkRestore(ctx context.Context) (v verdict, stop bool, err erro
 	if !t.pool.State(t.work.key).Running {
 		t.cancel()
 	}
+	// A restore that only the live list shows ends with no event.
+	t.requeueAt(t.now.Add(longRetry))
 	v = t.waiting(backup.ReasonRestoring, "waiting for ClusterRestore "+restore.Name+" to end")
 	v.interim = true
 	return v, true, nil

@@ -163,8 +163,8 @@ var _ = Describe("Protection", func() {
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Schedules[0].Cron = "@every 1s" }))
 		Eventually(func() int { return len(veleroOf(c).Backups(ctx)) }).Should(BeNumerically(">", 1))
 		profile.Edit(ctx, with(func(b *v1alpha1.Backup) { b.Schedules[0].Cron = rareCron }))
-		Eventually(configOf(c)).Should(HaveField("Status.LastAttempt", HaveField("Reason", "KindsMissing")))
-		status := statusOf(c)
+		var status v1alpha1.BackupConfigStatus
+		Eventually(func() *v1alpha1.BackupRecord { status = statusOf(c); return status.LastAttempt }).Should(HaveField("Reason", "KindsMissing"))
 		Expect(status.LastAttempt.Phase).To(Equal("Completed"))
 		Expect(storedKinds(c, status.LastAttempt.Name)).NotTo(HaveKey(widgets))
 		Expect(status.LastVerified.Name).To(Equal(first))

@@ -114,7 +114,7 @@ var _ = Describe("A restore", func() {
 		veleroOf(target).HurrySync(ctx, 2)
 		Eventually(restore).Should(beStoppedBy(v1alpha1.ReasonCheckPending, "wave 20", "migrated"))
 		Eventually(app.On(target)).Should(And(HaveReason("RestoreInProgress"), Mention("back")))
-		Expect(schedulesOf(ctx, target)()).To(ConsistOf(HaveField("Spec.Paused", true)))
+		Eventually(schedulesOf(ctx, target)).Should(ConsistOf(HaveField("Spec.Paused", true)))
 		Expect(velero.List[velero.Location](ctx, veleroOf(target).Client, nil)).To(HaveEach(HaveField("Spec.AccessMode", velero.ReadOnly)))
 
 		By("having the missing stamp already, in case a wave fails, and the higher one still")

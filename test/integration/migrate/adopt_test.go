@@ -16,7 +16,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/davit-dev/davit/api/v1alpha1"
@@ -26,26 +25,16 @@ import (
 	. "github.com/davit-dev/davit/test/scene"
 )
 
-// helmCLI is the SDK as the helm command sets it up.
-func helmCLI(c *Cluster) *action.Configuration {
-	GinkgoHelper()
-	flags := genericclioptions.NewConfigFlags(false)
-	flags.KubeConfig, flags.Namespace, flags.CacheDir = &c.Server.KubeconfigPath, &c.Target, new(GinkgoT().TempDir())
-	config := &action.Configuration{}
-	Expect(config.Init(flags, c.Target, "secret", func(string, ...any) {})).To(Succeed())
-	return config
-}
-
 func helmInstall(c *Cluster, name string, chart fleet.Chart) {
 	GinkgoHelper()
-	install := action.NewInstall(helmCLI(c))
+	install := action.NewInstall(c.Helm())
 	install.ReleaseName, install.Namespace, install.DisableOpenAPIValidation = name, c.Target, true
 	Must(install.Run(Must(loader.LoadArchive(bytes.NewReader(chart.Archive()))), nil))
 }
 
 func helmUpgrade(c *Cluster, name string, chart fleet.Chart) {
 	GinkgoHelper()
-	upgrade := action.NewUpgrade(helmCLI(c))
+	upgrade := action.NewUpgrade(c.Helm())
 	upgrade.Namespace, upgrade.DisableOpenAPIValidation = c.Target, true
 	Must(upgrade.Run(name, Must(loader.LoadArchive(bytes.NewReader(chart.Archive()))), nil))
 }
@@ -141,9 +130,9 @@ var _ = Describe("adopt", func() {
 			HaveKeyWithValue("skipped", "ConfigMap "+c.Target+"/foreign: it belongs to release "+c.Target+"/elsewhere\n")))
 
 		helmUpgrade(c, "legacy", pools("platform", "2.0.0"))
-		Expect(action.NewRollback(helmCLI(c)).Run("legacy")).To(Succeed())
+		Expect(action.NewRollback(c.Helm()).Run("legacy")).To(Succeed())
 		Expect(annotationsOf(c, "blue")()).To(beHeldBy("workers"))
-		Must(action.NewUninstall(helmCLI(c)).Run("legacy"))
+		Must(action.NewUninstall(c.Helm()).Run("legacy"))
 		Expect(c.ConfigMap("legacy")()).To(BeGone())
 		Expect(uids(c, "blue", "green", "red", "foreign")).To(Equal(before))
 	})
@@ -200,7 +189,7 @@ items:
 
 		helmInstall(c, "workers", pools("workers", "1.0.0", "blue"))
 		Eventually(annotationsOf(c, "blue")).Should(And(beHeldBy("workers"), Not(bePinned())))
-		Must(action.NewUninstall(helmCLI(c)).Run("one"))
+		Must(action.NewUninstall(c.Helm()).Run("one"))
 		Expect(uids(c, "blue")).To(Equal(before))
 		Expect(c.ConfigMap("stays")()).To(BeGone(), "the rest of the List was still the old release's")
 

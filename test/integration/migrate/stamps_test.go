@@ -87,10 +87,24 @@ var _ = Describe("The first stamp", func() {
 
 		unread := c.Proxy.Inject(fleet.Match{Verbs: []string{"list"}, Resource: "secrets", Namespace: c.Target}, fleet.Refuse(http.StatusInternalServerError))
 		put(ctx, c, "input", "", "")
+		Eventually(unread.Hits).ShouldNot(BeZero())
 		Eventually(shop.On(c)).ShouldNot(Mention("no input yet"))
 		unread.Lift()
 		Eventually(shop.On(c)).Should(And(BeProvisioned(), beAt(1, 1, "")))
 		Expect(finished(c)).To(Equal([]string{"step1"}))
+	})
+
+	It("is not settled by registering the cluster under another name", func(ctx SpecContext) {
+		old := s.Cluster(ctx, "old")
+		put(ctx, old, "late", "", marksOf(old, "late"))
+		shop := s.Profile(ctx, "app", app("1.0.0"), needing("input"), steps(job(1)))
+		Eventually(shop.On(old)).Should(Mention("no input yet"))
+		Expect(s.Management.Unregister(ctx, old.Cluster)).To(Succeed())
+		Eventually(shop.On(old)).Should(BeGone())
+		put(ctx, old, "input", "", "")
+		renamed := s.Cluster(ctx, "renamed", func(c *fleet.Cluster) { c.Labels["target"] = old.Target })
+		Eventually(shop.On(renamed)).Should(And(BeProvisioned(), beAt(1, 1, "")))
+		Expect(started(renamed)).To(Equal(1))
 	})
 
 	It("lets a gated upgrade bring what a chart needs", func(ctx SpecContext) {
