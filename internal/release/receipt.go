@@ -18,15 +18,23 @@ type receipt struct {
 // receipts are keyed by the text of an object's reference. Losing one costs a read.
 type receipts map[string]receipt
 
-// note keeps the receipt of an object as the server last showed it, if one would be safe and of use.
+// receiptOf returns the receipt of an object as the server showed it, or the zero value if none would be safe.
+func receiptOf(ref object.Ref, live metav1.Object, holder string) receipt {
+	if !honoursPreconditions(ref) || !heldBy(live, holder) || live.GetDeletionTimestamp() != nil || object.Retained(ref, live.GetAnnotations(), false) {
+		return receipt{}
+	}
+	return receipt{UID: live.GetUID(), ResourceVersion: live.GetResourceVersion()}
+}
+
+// honoursPreconditions is false where an aggregated API may serve the kind, since that may ignore them.
+func honoursPreconditions(ref object.Ref) bool { return scheme.Scheme.IsGroupRegistered(ref.Group) }
+
+// note keeps an object's receipt, unless a controller is about to void it by writing a status.
 func (r receipts) note(ref object.Ref, live metav1.Object, holder string) {
-	switch {
-	case live == nil, !heldBy(live, holder), live.GetDeletionTimestamp() != nil, object.Retained(ref, live.GetAnnotations(), false):
-	case !scheme.Scheme.IsGroupRegistered(ref.Group):
-		// An aggregated API may ignore the condition.
-	case live.GetGeneration() > 0:
-		// Its controller is about to write a status, which would void the receipt.
-	default:
-		r[ref.String()] = receipt{UID: live.GetUID(), ResourceVersion: live.GetResourceVersion()}
+	if live == nil || live.GetGeneration() > 0 {
+		return
+	}
+	if held := receiptOf(ref, live, holder); held != (receipt{}) {
+		r[ref.String()] = held
 	}
 }

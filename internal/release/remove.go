@@ -84,8 +84,7 @@ func (o *operation) remove(ctx context.Context, refs []object.Ref, prior *footpr
 }
 
 func (o *operation) removeOne(ctx context.Context, ref object.Ref, known trace) (fate, error) {
-	// A prune always looks first: what an upgrade drops has often been pinned or taken over.
-	if held := known.receipt; held != (receipt{}) && o.last().phase() == phaseDeleting && !known.retained(ref, o.DeleteData) {
+	if held := o.receiptFor(ctx, ref, known); held != (receipt{}) {
 		unchanged := metadataOf(ref)
 		unchanged.UID = held.UID
 		fate, err := o.delete(ctx, unchanged, metav1.Preconditions{UID: &held.UID, ResourceVersion: &held.ResourceVersion})
@@ -105,6 +104,23 @@ func (o *operation) removeOne(ctx context.Context, ref object.Ref, known trace) 
 	}
 	fate, err := o.delete(ctx, live, metav1.Preconditions{UID: &live.UID})
 	return fate, client.IgnoreNotFound(err)
+}
+
+// receiptFor returns the version of an object that an uninstall may delete unseen, if it knows one.
+// A prune always looks first: what an upgrade drops has often been pinned or taken over.
+func (o *operation) receiptFor(ctx context.Context, ref object.Ref, known trace) receipt {
+	if o.last().phase() != phaseDeleting || known.retained(ref, o.DeleteData) || !honoursPreconditions(ref) {
+		return receipt{}
+	}
+	if known.receipt != (receipt{}) {
+		return known.receipt
+	}
+	// The server's cache answers without asking etcd. If it is behind, the delete is refused.
+	cached := metadataOf(ref)
+	if o.client.Get(ctx, ref.Key(), cached, &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}}) != nil {
+		return receipt{}
+	}
+	return receiptOf(ref, cached, o.key.String())
 }
 
 func (o *operation) propagation() metav1.DeletionPropagation {

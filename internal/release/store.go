@@ -94,11 +94,24 @@ func listRevisions(ctx context.Context, reader client.Reader, options ...client.
 	return list.Items, nil
 }
 
+func (s *store) selection() []client.ListOption {
+	return []client.ListOption{client.InNamespace(s.key.Namespace), client.MatchingLabels{"owner": "helm", "name": s.key.Name}}
+}
+
+// preload spares the read of a Secret. One that cannot be decoded is reported when it is needed.
+func (s *store) preload(secret *corev1.Secret) {
+	if number := revisionOf(secret).number; number >= s.base().number && secret.Name == s.secretRef(number).Name {
+		if rec, err := decodeRecord(secret); err == nil {
+			s.loaded[number] = rec
+		}
+	}
+}
+
 func (s *store) refresh(ctx context.Context) error {
 	if err := chartutil.ValidateReleaseName(s.key.Name); err != nil {
 		return fault.Invalidf(ReasonInvalidChart, "release name %q: %w", s.key.Name, err)
 	}
-	secrets, err := listRevisions(ctx, s.client, client.InNamespace(s.key.Namespace), client.MatchingLabels{"owner": "helm", "name": s.key.Name})
+	secrets, err := listRevisions(ctx, s.client, s.selection()...)
 	if err != nil {
 		return err
 	}
@@ -211,6 +224,10 @@ func (s *store) save(ctx context.Context, rec *record) error {
 		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, Labels: maps.Clone(rec.Labels), ResourceVersion: rec.resourceVersion},
 		Type:       "helm.sh/release.v1",
 		Data:       data,
+	}
+	if rec.Labels[labelPhase] == string(phaseDeleting) {
+		// One empty entry ends the tracking of fields, which is much of what an update costs the server.
+		secret.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	}
 	if rec.resourceVersion == "" {
 		err = s.client.Create(ctx, secret)

@@ -161,7 +161,7 @@ func (r *rig) drive(pass func() error) error {
 func (r *rig) uninstall() ([]object.Ref, error) {
 	r.tracker.Begin()
 	defer r.tracker.End()
-	state, err := r.helm.Observe(r.ctx, r.target, r.spec.Namespace, r.spec.Name)
+	state, err := r.helm.ObserveWhole(r.ctx, r.target, r.spec.Namespace, r.spec.Name)
 	if err != nil {
 		return nil, err
 	}

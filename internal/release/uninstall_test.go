@@ -1,6 +1,7 @@
 package release_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -104,7 +105,7 @@ var _ = Describe("Removal", func() {
 		Entry("marked to be kept before an upgrade saw it", func() {
 			r.patch("ConfigMap", "a", keep)
 			r.want(chartOf("3.0.0", configMap("a", "k: w"))).converge(3)
-		}, 1, true),
+		}, 2, true),
 		Entry("taken over by a manifest", func() { r.patch("ConfigMap", "a", `{"metadata":{"annotations":{"davit.dev/owner":"x"}}}`) }, 1, true),
 	)
 
@@ -113,7 +114,27 @@ var _ = Describe("Removal", func() {
 		requests := r.logRequests()
 		Expect(r.uninstall()).To(BeEmpty())
 		Expect(requests.reads("/configmaps/a")).To(BeZero())
+		Expect(requests.reads("." + r.spec.Name + ".v1")).To(BeZero())
 		Expect(r.get("ConfigMap", "a")).To(BeNil())
+	})
+
+	It("looks at an object that has a controller, and leaves one that was just marked to be kept", func() {
+		r.want(chartOf("1.0.0", deployment("plain"), deployment("kept"))).converge(1)
+		r.patch("Deployment", "kept", keep)
+		Expect(r.uninstall()).To(ConsistOf(HaveField("Name", "kept")))
+		Expect(r.get("Deployment", "plain")).To(BeNil())
+		Expect(r.get("Deployment", "kept")).NotTo(BeNil())
+	})
+
+	It("removes all of a long history", func() {
+		r.spec.Options.UpgradeOptions.MaxHistory = new(int32(0))
+		for revision := 1; revision <= 5; revision++ {
+			r.want(chartOf(fmt.Sprintf("%d.0.0", revision), configMap(fmt.Sprint("v", revision), ""))).converge(revision)
+		}
+		Expect(r.history()).To(HaveLen(5))
+		Expect(r.uninstall()).To(BeEmpty())
+		Expect(r.history()).To(BeEmpty())
+		Expect(r.get("ConfigMap", "v5")).To(BeNil())
 	})
 
 	It("deletes with the propagation that it is given", func() {
