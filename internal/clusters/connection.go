@@ -27,7 +27,7 @@ import (
 	"github.com/davit-dev/davit/api/v1alpha1"
 )
 
-// DefaultProbeInterval keeps the probes of a thousand clusters under 1% of a core.
+// DefaultProbeInterval keeps the probes of a thousand clusters to about 1% of a core.
 const DefaultProbeInterval = 24 * time.Second
 
 const (
